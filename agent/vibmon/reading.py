@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
+from vibmon.faults import FaultKind
+
 AXIS_NAMES = "xyz"
 ALARM_SEVERITY = 2.0  # the warning level is 1, where health is 0.5
 
@@ -25,6 +27,22 @@ STATE_CODES = {state: code for code, state in enumerate(State)}
 FLAGGED = (State.WARNING, State.ALARM)
 
 
+class Cause(StrEnum):
+    """Why a running machine does not read `ok`."""
+
+    NEW_SPEED = "new_speed"  # harmless: what was learned, at another speed
+    NEW_LOAD = "new_load"  # harmless: what was learned, a little louder or quieter all over
+    STARTING = "starting"  # a start or a coast-down, for a bounded time
+    UNDECIDED = "undecided"  # changed, but not yet for long enough to tell
+    CHANGED = "changed"  # changed, and nothing harmless explains it
+    VELOCITY = "velocity"  # above a velocity limit
+    CLIPPING = "clipping"  # shaking beyond the sensor's range
+    STANDSTILL = "standstill"  # commanded to run, but at rest
+
+
+HARMLESS = (Cause.NEW_SPEED, Cause.NEW_LOAD)
+
+
 def _about(meaning: str, unit: str = "", default: Any = None) -> Any:
     return field(default=default, metadata={"meaning": meaning, "unit": unit})
 
@@ -38,6 +56,7 @@ class Reading:
     state: State = _about("What the machine is doing now", default=State.LEARNING)
     state_code: int = _about("`state` as a number, for dashboards", default=0)
     condition: State | None = _about("The last verdict on the running machine: `ok`, `warning` or `alarm`")
+    cause: Cause | None = _about("Why the machine does not read `ok`")
     health: float | None = _about("Probability of being healthy, from both subspaces")
     health_signal: float | None = _about("Probability of being healthy, from the signal subspace")
     health_residual: float | None = _about("Probability of being healthy, from the residual subspace")
@@ -55,6 +74,7 @@ class Reading:
     peak_g: float | None = _about("Largest acceleration on any axis, without gravity", "g")
     kurtosis: float | None = _about("Kurtosis of the most impulsive axis: 3 for noise, more for impacts")
     velocity_mm_s: float | None = _about("RMS velocity of the worst axis, 10 to 1000 Hz or half the rate", "mm/s")
+    speed_rpm: float | None = _about("Shaft speed, as given over MQTT or found from the vibration", "rpm")
     model: int | None = _about("The number of the model that judged it")
     provisional: bool = _about("Whether that model was made before learning ended", default=False)
     maintenance: bool = _about("Whether alarms were suspended for maintenance", default=False)
@@ -71,6 +91,10 @@ class EventKind(StrEnum):
     MAINTENANCE = "maintenance"
     ACKNOWLEDGED = "acknowledged"
     SYSTEM = "system"  # disk, database, clock or broker
+    WORSENED = "worsened"  # an open warning or alarm passed a velocity limit, or doubled in severity
+    RESOLVED = "resolved"  # a person closed a warning or alarm
+    NOTE = "note"
+    FINDING = "finding"  # what the diagnosis found in a new baseline
 
 
 @dataclass(frozen=True)
@@ -94,6 +118,9 @@ class Event:
     reason: str = _about("Why, in words", default="")
     bands: tuple[Band, ...] = _about("The bands behind it, largest change first", default=())
     finding: str | None = _about("The part at fault, when the configuration describes the machine")
+    advice: str | None = _about("What to do next, and how soon")
+    cause: Cause | None = _about("The kind of change behind a warning or alarm")
+    fault: FaultKind | None = _about("The kind of a sensor fault")
 
 
 def iso_time(epoch_s: float) -> str:

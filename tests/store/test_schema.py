@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from stored import Host
 from vibmon.errors import VibmonError
-from vibmon.reading import Band, Event, EventKind, Reading, State
+from vibmon.reading import Band, Cause, Event, EventKind, Reading, State
 from vibmon.store import history, schema
 from vibmon.store.controls import Controls, controls
 from vibmon.store.database import open_store
@@ -19,7 +19,7 @@ from vibmon.store.records import Block, Waveform
 from vibmon.store.rollups import FROM_READINGS
 from vibmon.store.span import Span
 
-SQL_TYPES = {str: "TEXT", State: "TEXT", int: "INTEGER", bool: "INTEGER", float: "REAL"}
+SQL_TYPES = {str: "TEXT", State: "TEXT", Cause: "TEXT", int: "INTEGER", bool: "INTEGER", float: "REAL"}
 
 
 def test_the_migrated_table_has_exactly_the_fields_of_a_reading(host):

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from vibmon.reading import Band, Event, EventKind, Reading, State
+from vibmon.faults import FaultKind
+from vibmon.reading import Band, Cause, Event, EventKind, Reading, State
 
 BLOCK_WINDOWS = 16  # in a stored block
 READING_COLUMNS = ", ".join(field.name for field in fields(Reading))
@@ -47,12 +48,14 @@ def with_flags(row: dict[str, Any]) -> dict[str, Any]:
 
 def as_reading(row: dict[str, Any]) -> Reading:
     states = {"state": State(row["state"]), "condition": row["condition"] and State(row["condition"])}
-    return Reading(**with_flags(row | states))
+    cause = row.get("cause")
+    return Reading(**with_flags(row | states | {"cause": cause and Cause(cause)}))
 
 
 def as_event(row: Mapping[str, Any]) -> Event:
     bands = tuple(Band(**band) for band in json.loads(row["bands"]))
-    return Event(**{**row, "kind": EventKind(row["kind"]), "state": State(row["state"]), "bands": bands})
+    kinds: dict[str, Any] = {"kind": EventKind, "state": State, "cause": Cause, "fault": FaultKind}
+    return Event(**{**row, "bands": bands} | {name: kind(row[name]) for name, kind in kinds.items() if row.get(name)})
 
 
 def as_block(row: Mapping[str, Any]) -> Block:

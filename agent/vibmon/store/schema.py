@@ -151,6 +151,17 @@ def _first_schema(db: Database) -> None:
     db.executescript(_FIRST_SCHEMA)
 
 
+@migrations(name="0002_causes_and_speed")
+def _causes_and_speed(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE readings ADD COLUMN cause TEXT;
+        ALTER TABLE readings ADD COLUMN speed_rpm REAL;
+        ALTER TABLE events ADD COLUMN advice TEXT;
+        ALTER TABLE events ADD COLUMN cause TEXT;
+        ALTER TABLE events ADD COLUMN fault TEXT;
+    """)
+
+
 def is_newer(db: Database) -> bool:
     """Whether a later release has migrated it; sqlite-utils itself would carry on regardless."""
     with Database(memory=True, execute_plugins=False) as blank:
