@@ -1,20 +1,32 @@
 """The configuration: one TOML file, validated, in which every key has a default."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from vibmon.config_faults import explain
 from vibmon.errors import VibmonError
 from vibmon.units import Unit
 
 SERVICE_CONFIG = Path("/etc/vibmon/vibmon.toml")
-MAX_SENSORS = 8
+MAX_SENSORS = 32
 SHOWN_FAULTS = 10
-MAX_CONFIG_BYTES = 100_000  # eight fully commented sensors take under a fifth of this
+MAX_CONFIG_BYTES = 200_000  # as many fully commented sensors as may be take half of this
+MAX_NESTING = 16  # tomllib's memory grows with the square of a dotted key's parts
+_TOO_DEEP = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}""")
 
 IsoClass = Literal["medium-rigid", "medium-flexible", "large-rigid", "large-flexible"]
 
@@ -35,6 +47,7 @@ def _located(path: Path, info: ValidationInfo) -> Path:
 
 
 FilePath = Annotated[Path, AfterValidator(_located)]
+PerAxis = Annotated[tuple[float, ...], BeforeValidator(lambda one: one if isinstance(one, list | tuple) else [one])]
 
 
 class Section(BaseModel):
@@ -60,7 +73,12 @@ class Alerts(Section):
 class Machine(Section):
     """What turns, for naming the part at fault. Orders are multiples of shaft speed."""
 
-    rpm: float | None = Field(None, gt=0, description="Nominal shaft speed")
+    name: str | None = Field(None, min_length=1, max_length=64, description="Sensors that share it are one machine")
+    rpm: float | None = Field(None, gt=0, description="Nominal shaft speed; on a drive, the highest")
+    min_rpm: float | None = Field(None, gt=0, description="Lowest speed of a machine on a variable-speed drive")
+    speed_topic: str | None = Field(None, min_length=1, description="MQTT topic on which a drive gives the rpm")
+    speed_field: str | None = Field(None, min_length=1, description="The field that holds it, if the payload is JSON")
+    speed_fresh_s: float = Field(60, gt=0, description="How long a speed from that topic counts")
     bpfo: float | None = Field(None, gt=0, description="Ball pass order, outer race")
     bpfi: float | None = Field(None, gt=0, description="Ball pass order, inner race")
     bsf: float | None = Field(None, gt=0, description="Ball spin order")
@@ -80,12 +98,18 @@ class Machine(Section):
             raise ValueError("the ball diameter must be less than the pitch diameter")
         if not self.rpm and any((*geometry, self.bpfo, self.bpfi, self.bsf, self.ftf, self.gear_teeth)):
             raise ValueError("a bearing or a gear needs the shaft's rpm too")
+        if self.min_rpm and self.min_rpm >= (self.rpm or 0):
+            raise ValueError("a drive's lowest speed needs a higher one as its rpm")
+        if self.speed_field and not self.speed_topic:
+            raise ValueError("`speed_field` needs `speed_topic`")
+        if {"#", "+", "\0"} & set(self.speed_topic or ""):
+            raise ValueError("`speed_topic` is one topic, without # or +")
         return self
 
 
 class SensorConfig(Section):
     name: str = Field("machine", min_length=1, max_length=64, description="Names its readings and topics")
-    port: str = Field(description="The serial port; a name under /dev/serial/ survives replugging")
+    port: str = Field(description="A serial port, best named under /dev/serial/, or socket://HOST:PORT")
     baud: int = Field(921_600, gt=0, description="Means nothing on native USB or a pty")
     wire: Literal["text", "witmotion", "frames"] = Field("text", description="What the sensor sends")
     rate_hz: float | None = Field(None, ge=50, le=200_000, description="Samples a second; by default the model's")
@@ -93,11 +117,17 @@ class SensorConfig(Section):
     columns: tuple[str, ...] = Field((), max_length=3, description="Which values on a text line are the axes")
     unit: Unit | None = Field(None, description="Unit of the samples; `text` defaults to g")
     counts_per_g: float | None = Field(None, gt=0, description="Scale of raw counts, in place of `unit`")
+    zero: PerAxis = Field((), max_length=3, description="The raw value at 0 g: one number, or one for each axis")
     model: FilePath | None = Field(
         None, description="A model file that seeds the data folder; without one vibmon learns"
     )
     alerts: Alerts = Field(default_factory=Alerts)
     machine: Machine = Field(default_factory=Machine)
+
+    @property
+    def machine_name(self) -> str:
+        """A sensor that names no machine is a machine of its own."""
+        return self.machine.name or self.name
 
     @model_validator(mode="after")
     def _one_scale(self) -> Self:
@@ -121,6 +151,15 @@ class MqttConfig(Section):
     commands: bool = Field(False, description="Obey acknowledge, accept and relearn commands from the broker")
 
 
+class NotifyConfig(Section):
+    urls_file: FilePath | None = Field(None, description="A file of Apprise URLs, one a line, that are told of alarms")
+
+
+class WebConfig(Section):
+    listen: str = Field("127.0.0.1:8470", description="HOST:PORT of the page; beyond loopback it needs a password")
+    password_file: FilePath | None = Field(None, description="A file that holds the page's password")
+
+
 class StorageConfig(Section):
     max_mb: float = Field(2000, ge=10, description="Size cap of the database")
     whole_days: float = Field(30, gt=0, description="How long readings stay whole before only roll-ups remain")
@@ -136,12 +175,19 @@ class Config(Section):
     data_dir: FilePath | None = Field(None, description="Where the database and models are kept")
     node: str | None = Field(None, min_length=1, max_length=64, description="Names this host in topics")
     mqtt: MqttConfig = Field(default_factory=MqttConfig)
+    notify: NotifyConfig = Field(default_factory=NotifyConfig)
+    web: WebConfig = Field(default_factory=WebConfig)
     storage: StorageConfig = Field(default_factory=StorageConfig)
     learning: LearningConfig = Field(default_factory=LearningConfig)
-    sensor: tuple[SensorConfig, ...] = Field((), max_length=MAX_SENSORS)
+    sensor: tuple[SensorConfig, ...] = ()
 
     @model_validator(mode="after")
-    def _distinct_sensors(self) -> Self:
+    def _sensors_fit(self) -> Self:
+        if len(self.sensor) > MAX_SENSORS:
+            raise ValueError(
+                f"there are {len(self.sensor)} sensors, and one host takes at most {MAX_SENSORS}. "
+                "Move the rest to another host: `vibmon fleet` shows them together"
+            )
         for key in ("name", "port"):
             if len({getattr(sensor, key) for sensor in self.sensor}) < len(self.sensor):
                 raise ValueError(f"each [[sensor]] needs its own `{key}`")
@@ -164,11 +210,17 @@ def load(path: Path) -> Config:
 def read(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise VibmonError(f"{path}: a configuration may hold at most {MAX_CONFIG_BYTES:,} bytes.")
+    too_deep = VibmonError(f"{path}: this is nested too deeply. A key may have at most {MAX_NESTING} parts.")
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        if _TOO_DEEP.search(text):
+            raise too_deep
+        return tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
     except UnicodeDecodeError:
         raise VibmonError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         form = 'A setting reads key = "text", key = 1.5 or key = true, with straight quotes.'
         raise VibmonError(f"{path}: this is not valid TOML: {error}. {form}") from None
 

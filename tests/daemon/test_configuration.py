@@ -87,13 +87,13 @@ def test_sighup_follows_the_file_and_a_wrong_one_changes_nothing(tmp_path, model
 
 def test_the_reference_page_has_every_key_with_its_default():
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    documented = dict(re.findall(r"^\| `(\w+)` \| *(.*?) *\|", page, re.MULTILINE))
-    declared = {}
+    documented = set(re.findall(r"^\| `(\w+)` \| *(.*?) *\|", page, re.MULTILINE))
+    declared = set()
     for section in configuration.Section.__subclasses__():
         for name, field in section.model_fields.items():
             is_table = isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
             if not is_table and name != "sensor":
-                declared[name] = "required" if field.is_required() else as_documented(field.default)
+                declared.add((name, "required" if field.is_required() else as_documented(field.default)))
     assert documented == declared
 
 
