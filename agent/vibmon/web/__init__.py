@@ -1,0 +1,1 @@
+"""`vibmon serve`: the web page and its JSON API, in a process of its own."""
