@@ -8,6 +8,7 @@ import scipy.fft
 
 from vibmon.features import kernels, quality
 from vibmon.features.settings import GRAVITY_G, FeatureSettings, Floats
+from vibmon.features.spectrum import hann
 from vibmon.features.velocity import velocity_weights
 from vibmon.units import wrong_unit
 
@@ -33,7 +34,7 @@ class Extractor:
         self.settings = settings
         self._partial = np.empty((settings.window, settings.axes), np.float32)
         self._filled = 0
-        self._taper = np.hanning(settings.segment + 1)[:-1].astype(np.float32)  # periodic, as for scipy's Welch
+        self._taper = hann(settings.segment)
         parts = 1 if settings.segment == settings.window else 3
         batch = max(1, BATCH_SAMPLES // settings.window)
         self._segments = np.empty((batch, settings.axes, parts, settings.fft_length), np.float32)

@@ -55,8 +55,9 @@ class FeatureSettings:
     @cached_property
     def fft_length(self) -> int:
         """The segment, padded to a product of 2, 3 and 5: a large prime factor makes the FFT several times slower."""
-        lengths = (2**a * 3**b * 5**c for a in range(22) for b in range(14) for c in range(10))
-        return min(length for length in lengths if length >= self.segment)
+        from scipy.fft import next_fast_len  # late, since the web page needs only the layout
+
+        return int(next_fast_len(self.segment, real=True))
 
     @cached_property
     def band_bins(self) -> NDArray[np.int64]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from vibmon.errors import VibmonError
 from vibmon.features.rest import only_sensor_noise
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.subspaces import MODE_GAP_DB, Blocks, Members, find_modes
-
-Item = TypeVar("Item")
+from vibmon.thinning import thin
 
 MIN_WINDOWS, MIN_RUNNING_WINDOWS = 30, 8
 BLOCK_WINDOWS, SHORTEST_BLOCK = 8, 4  # neighbouring windows are too alike to count as separate evidence
@@ -61,10 +60,6 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
         )
     running = [mode for mode in running if levels[mode].mean() > stopped_db + ABOVE_REST_DB]  # stray blocks of rest
     return Baseline(blocks, running, rest, running_db, stopped_db)
-
-
-def thin(items: Sequence[Item], most: int) -> list[Item]:
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
 def _require(windows: int, least: int, kind: str, settings: FeatureSettings) -> None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vibmon.config import Alerts
+from vibmon.config import Alerts, Machine
+from vibmon.faults import SensorFault
 from vibmon.features.extract import Extractor, Window
 from vibmon.features.settings import FeatureSettings, Floats
 from vibmon.monitor.condition import RANK, VelocityWatch
@@ -16,7 +17,7 @@ from vibmon.monitor.model import Model
 from vibmon.monitor.motion import Motion
 from vibmon.monitor.mounting import Mounting
 from vibmon.monitor.news import News
-from vibmon.reading import FLAGGED, STATE_CODES, Event, Reading, State
+from vibmon.reading import FLAGGED, STATE_CODES, Cause, Event, Reading, State
 
 
 class Step(NamedTuple):
@@ -26,6 +27,7 @@ class Step(NamedTuple):
     samples: Floats  # (samples, axes)
     offset_s: float  # where the window starts in the stream
     running: bool
+    suspect: bool = False  # evidence of a change is mounting, so a warning may be on its way
 
 
 class Pipeline:
@@ -37,11 +39,15 @@ class Pipeline:
         sensor: str = "",
         model_id: int | None = None,
         memory: Mapping[str, Any] | None = None,
+        *,
+        machine: Machine | None = None,
     ) -> None:
         """`memory` takes up a stream where an earlier pipeline's `memory()` left it."""
         memory = memory or {}
         self.settings, self.alerts, self.sensor = settings, alerts, sensor
         self.maintenance = False
+        self.machine = machine or Machine()
+        self._speed_rpm: float | None = None
         self._window_s = settings.window / settings.rate_hz
         self._windows = 0
         self._extractor = Extractor(settings)
@@ -67,6 +73,29 @@ class Pipeline:
         self._news.condition.flagged_s = 0.0  # if the new model finds the machine healthy, that is the answer
         self._load(model, model_id, self.memory()["clusterer"], mid_stream=True)
 
+    def adjust(self, alerts: Alerts, machine: Machine) -> None:
+        self.alerts, self.machine = alerts, machine
+
+    def set_maintenance(self, suspended: bool) -> None:
+        self.maintenance = suspended
+
+    def set_speed(self, rpm: float | None, given: bool) -> None:
+        """The shaft's speed from now on: `given` by a PLC or drive, or else found from the vibration."""
+        self._speed_rpm = rpm
+
+    def resolve(self) -> None:
+        """A person closed the open warning or alarm. It reopens if the fault is still there."""
+        self._news.forget_machine()
+
+    def open_condition(self, state: State, cause: Cause) -> None:
+        """Open a warning that the model cannot see, and that therefore only a person closes."""
+        self._news.condition.verdict = max(self._news.condition.verdict, state, key=RANK.__getitem__)
+
+    @property
+    def waits_for(self) -> str | None:
+        """What would close the open warning or alarm."""
+        return "the machine to run well again" if self._news.condition.verdict in FLAGGED else None
+
     def feed(self, samples: Floats) -> list[Step]:
         """A step for each window that `samples` `(samples, axes)` complete."""
         return list(map(self._step, self._extractor.feed(samples)))
@@ -79,8 +108,9 @@ class Pipeline:
         """The stream broke: the next sample starts a window."""
         self._extractor.gap()
 
-    def link_fault(self, cause: str) -> Step:
+    def link_fault(self, fault: SensorFault | str) -> Step:
         """The step to report while no samples come."""
+        cause = fault if isinstance(fault, str) else fault.message
         return self._sensor_fault(cause, np.zeros((0, self.settings.axes), np.float32), self._windows * self._window_s)
 
     def _load(self, model: Model | None, model_id: int | None, stream: list[float] | None, mid_stream: bool) -> None:
@@ -154,6 +184,7 @@ class Pipeline:
             state=state,
             state_code=STATE_CODES[state],
             condition=self._news.condition.verdict,
+            speed_rpm=self._speed_rpm,
             model=self._model_id,
             provisional=bool(self._model and self._model.provisional),
             maintenance=self.maintenance,

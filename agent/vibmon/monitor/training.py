@@ -13,6 +13,7 @@ from vibmon.health.subspaces import Blocks, Members, common_variance, fit_mode
 from vibmon.monitor import baseline
 from vibmon.monitor.evidence import Evidence
 from vibmon.monitor.model import Model
+from vibmon.thinning import thin
 
 FOLDS, STRETCHES = 4, 12  # each fold holds out every fourth stretch of each mode's time
 CLUSTER_WIDTH = 1.25  # times the usual distance from one window to the next
@@ -29,7 +30,7 @@ def train(
     common = common_variance(blocks, members)
     modes = stack([fit_mode(blocks, mode, common) for mode in members])
     modes = modes._replace(share=modes.share / modes.share.sum())
-    faulty_runs = baseline.thin([part for run in faulty_runs for part in np.array_split(run, len(run) // 64 + 1)], 64)
+    faulty_runs = thin([part for run in faulty_runs for part in np.array_split(run, len(run) // 64 + 1)], 64)
     running_faults = [run[run[:, LEVEL_DB] > stopped_db].astype(np.float32) for run in faulty_runs]
     signal, residual = fit_boundaries(_held_out(blocks, members, common), _distances(modes, running_faults))
 
@@ -64,7 +65,7 @@ def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
 def _kept_blocks(blocks: Blocks, groups: list[Members]) -> list[Floats]:
     """An even share of each group, in order of time, with enough of a rare one to fit it again."""
     share = MAX_KEPT_BLOCKS / len(blocks.windows)
-    kept = [index for group in groups for index in baseline.thin(list(group), max(FOLDS, round(share * len(group))))]
+    kept = [index for group in groups for index in thin(list(group), max(FOLDS, round(share * len(group))))]
     return [blocks.windows[index] for index in sorted(kept)]
 
 
@@ -83,7 +84,7 @@ def _held_out(blocks: Blocks, members: list[Members], common: Floats | float) ->
         # Up to four neighbouring blocks make a run, for the average to settle in.
         neighbours = np.split(indexes, np.flatnonzero((np.diff(indexes) > 1) | (indexes[1:] % 4 == 0)) + 1)
         runs = [np.concatenate([blocks.windows[index] for index in group]) for group in neighbours if len(group)]
-        found.append(_distances(modes, baseline.thin(runs, MAX_HELD_OUT_BLOCKS)))
+        found.append(_distances(modes, thin(runs, MAX_HELD_OUT_BLOCKS)))
     return np.concatenate(found) if any(map(len, found)) else np.zeros((2, 4))
 
 
