@@ -3,8 +3,10 @@
 import os
 import re
 import tomllib
+from bisect import bisect
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -39,6 +41,12 @@ ISO_ZONE_LIMITS_MM_S: dict[str, tuple[float, float, float]] = {
 }
 
 
+def iso_zone(velocity_mm_s: float | None, iso_class: str | None) -> str | None:
+    """A to D, or None without a velocity or a class."""
+    limits = ISO_ZONE_LIMITS_MM_S.get(iso_class or "")
+    return "ABCD"[bisect(limits, velocity_mm_s)] if limits and velocity_mm_s is not None else None
+
+
 def _located(path: Path, info: ValidationInfo) -> Path:
     """A relative path names the systemd credential of that name, or else starts from the configuration's folder."""
     if (credentials := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(credentials, path).exists():
@@ -46,6 +54,15 @@ def _located(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "", path)
 
 
+def _checked_port(port: str) -> str:
+    if "://" in port:
+        parts = urlsplit(port)
+        if port != f"socket://{parts.netloc}" or not (parts.hostname and parts.port):
+            raise ValueError("a port on the network reads socket://HOST:PORT")
+    return port
+
+
+Port = Annotated[str, AfterValidator(_checked_port)]
 FilePath = Annotated[Path, AfterValidator(_located)]
 PerAxis = Annotated[tuple[float, ...], BeforeValidator(lambda one: one if isinstance(one, list | tuple) else [one])]
 
@@ -109,7 +126,7 @@ class Machine(Section):
 
 class SensorConfig(Section):
     name: str = Field("machine", min_length=1, max_length=64, description="Names its readings and topics")
-    port: str = Field(description="A serial port, best named under /dev/serial/, or socket://HOST:PORT")
+    port: Port = Field(description="A serial port, best named under /dev/serial/, or socket://HOST:PORT")
     baud: int = Field(921_600, gt=0, description="Means nothing on native USB or a pty")
     wire: Literal["text", "witmotion", "frames"] = Field("text", description="What the sensor sends")
     rate_hz: float | None = Field(None, ge=50, le=200_000, description="Samples a second; by default the model's")
@@ -156,8 +173,9 @@ class NotifyConfig(Section):
 
 
 class WebConfig(Section):
-    listen: str = Field("127.0.0.1:8470", description="HOST:PORT of the page; beyond loopback it needs a password")
-    password_file: FilePath | None = Field(None, description="A file that holds the page's password")
+    listen: str = Field("127.0.0.1:8080", description="HOST:PORT of the page; beyond loopback it needs a password")
+    password_file: FilePath | None = Field(None, description="A file that holds the hash of the page's password")
+    hosts: tuple[str, ...] = Field((), description="Further names by which the page is reached, as through a proxy")
 
 
 class StorageConfig(Section):

@@ -33,6 +33,8 @@ SENSOR = '[[sensor]]\nport = "/dev/ttyACM0"\n'
         (SENSOR + '[sensor.machine]\nspeed_topic = "plc/#"', "one topic"),
         ("a." * 30_000 + "a = 1", "at most 16 parts"),
         ("[" + "'a' . \"b\"." * 9_000 + "a]", "at most 16 parts"),
+        ('[[sensor]]\nport = "tcp://esp32:4000"', "reads socket://HOST:PORT"),
+        ('[[sensor]]\nport = "socket://esp32"', "reads socket://HOST:PORT"),
         (SENSOR + "name = pump", "line 3"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ('node = "é"'.encode("cp1252"), "Save it as UTF-8."),
