@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 # Debian packages that the tests need, each named after the colon by a program that it brings.
 TEST_PACKAGES := mosquitto:mosquitto mosquitto-clients:mosquitto_sub openssl:openssl \
-	faketime:faketime systemd:systemd-analyze shellcheck:shellcheck git:git
+	faketime:faketime systemd:systemd-analyze shellcheck:shellcheck git:git chromium:chromium acl:setfacl
 
 # Debian keeps the Mosquitto broker in /usr/sbin, which is not on a user's path.
 export PATH := $(PATH):/usr/sbin
@@ -15,17 +15,26 @@ APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive
 apt-install = $(APT) update && $(APT) install --yes --no-install-recommends $1
 install = $(if $(call missing,$1),$(call apt-install,$(call missing,$1)))
 
-.PHONY: micropython demo test test-aarch64 test-installer lint bench test-packages
+.PHONY: micropython demo test suite test-python3.13 test-aarch64 test-installer lint bench test-packages
 
 demo: $(VENV)/with-demo
 	$(BIN)/vibmon demo
 
-test: test-packages lint micropython
-	$(BIN)/pytest -n 2
+test: lint suite
+
+# `make suite TESTS=tests/cli` runs some of them.
+suite: test-packages micropython
+	$(BIN)/pytest -n 2 $(TESTS)
+
+# Raspberry Pi OS 13 has this Python. Where the host does not, it comes from conda-forge.
+test-python3.13:
+	python=python3.13; $$python --version 2>/dev/null || python=$(CURDIR)/build/python3.13/bin/python; \
+	command -v $$python || micromamba create --yes --quiet --prefix $(CURDIR)/build/python3.13 --channel conda-forge python=3.13; \
+	$(MAKE) suite PYTHON=$$python VENV=build/venv3.13
 
 test-aarch64: $(VENV)/with-demo
 	$(call install,qemu-user-static:qemu-aarch64-static)
-	tests/service/aarch64.sh
+	tests/service/aarch64.sh $(BIN)
 
 # As root: it boots a throwaway container.
 test-installer:

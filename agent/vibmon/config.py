@@ -165,7 +165,7 @@ class MqttConfig(Section):
     reading_every_s: float = Field(0, ge=0, description="Least time between published readings; 0 sends every one")
     home_assistant: bool = Field(True, description="Announce the sensors to Home Assistant")
     home_assistant_every_s: float = Field(60, gt=0, description="Time between its updates; state changes go at once")
-    commands: bool = Field(False, description="Obey acknowledge, accept and relearn commands from the broker")
+    commands: bool = Field(False, description="Obey acknowledge, resolve, accept and relearn from the broker")
 
 
 class NotifyConfig(Section):

@@ -108,6 +108,7 @@ class BrokerStatus:
 class NotifierStatus:
     services: int = 0
     waiting: int = 0  # messages that are not yet delivered
+    dropped: int = 0
     fault: str | None = None
 
 

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/../.."
-native=$PWD/.venv/bin
+native=$(realpath "$1") # the bin folder of this host's virtual environment
 work=$PWD/build/aarch64
 root=$work/root
 
