@@ -12,18 +12,35 @@ from vibmon.store.span import Span
 START_S = epoch_s("2027-03-01T00:00Z")
 
 
+class PatientWriter(writer.Writer):
+    """Waits for each commit, since simulated hours pass faster than a real one."""
+
+    def tick(self):
+        super().tick()
+        self._collect(None)
+
+    def _collect(self, timeout_s):
+        super()._collect(None)
+
+
 class Host:
     """Owns the wall clock and the monotonic one, for as long as it is entered."""
 
     def __init__(self, folder, wall_s=START_S):
         self.folder, self.wall_s, self.uptime_s, self.writer = folder, wall_s, 0.0, None
+        self.synchronised = True
         self._patch = pytest.MonkeyPatch()
 
     def __enter__(self):
-        self.time = SimpleNamespace(time=lambda: self.wall_s, monotonic=lambda: self.uptime_s)
+        self.time = SimpleNamespace(
+            time=lambda: self.wall_s,
+            monotonic=lambda: self.uptime_s,
+            clock_gettime=lambda _: self.uptime_s,
+            CLOCK_BOOTTIME=None,
+        )
         self._patch.setattr(clock, "time", self.time)
         self._patch.setattr(writer, "time", self.time)
-        self._patch.setattr(clock, "TIMESYNCD", self.folder / "timesync")
+        self._patch.setattr(clock, "is_synchronised", lambda: self.synchronised)
         return self
 
     def __exit__(self, *_):
@@ -32,7 +49,7 @@ class Host:
 
     def start(self, sensors=("pump",), **storage):
         self.stop()
-        self.writer = writer.Writer(self.folder, StorageConfig(**storage), sensors, publishing=True)
+        self.writer = PatientWriter(self.folder, StorageConfig(**storage), sensors, publishing=True)
         return self.writer
 
     def stop(self):

@@ -116,7 +116,7 @@ def test_a_full_disk_stops_only_the_storing_and_only_while_it_lasts(tmp_path, se
         )  # every write fails, and needs no root
         sensor.change(imbalance=1)
         daemon.wait_for(lambda: "alarm" in [event["state"] for event in heard.json(EVENTS)])
-        daemon.wait_for(lambda: has_event(heard, "Nothing can be stored"))
+        daemon.wait_for(lambda: has_event(heard, "No readings can be stored"))
         more_readings(daemon, heard)
         assert daemon.snapshots()["machine"]["disk"]["fault"]
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)

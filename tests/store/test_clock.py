@@ -1,10 +1,12 @@
+import subprocess
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stored import START_S, Host
 from vibmon.reading import Event, epoch_s, iso_time
-from vibmon.store import clock, history
+from vibmon.store import clock, correction, history
 from vibmon.store.span import Span
 
 YEAR_S = 365 * 86_400
@@ -35,7 +37,7 @@ def test_a_saved_clock_that_resumes_behind_is_unset_until_it_jumps(host):
     host.start()
     host.run(10)
     host.stop()
-    host.wall_s = START_S - 1800
+    host.wall_s, host.synchronised = START_S - 1800, False
     host.start()
     assert host.run(5)[0].clock_unset
     host.wall_s = START_S + 5005
@@ -43,24 +45,31 @@ def test_a_saved_clock_that_resumes_behind_is_unset_until_it_jumps(host):
     assert seconds(host.readings()) == [*range(1, 11), *range(5001, 5011)]
 
 
-def test_a_plausible_clock_is_unset_while_the_host_awaits_network_time(host):
-    clock.TIMESYNCD.mkdir(parents=True)
+@pytest.mark.parametrize(("shift_s", "synchronised"), [(30 * 86_400, True), (30 * 86_400, False), (0, True)])
+def test_a_plausible_clock_is_unset_until_it_is_synchronised_or_set_by_hand(host, shift_s, synchronised):
+    host.synchronised = False
     host.start()
     assert host.run(5)[-1].clock_unset
-    host.wall_s += 86_400
-    (clock.TIMESYNCD / "synchronized").touch()
+    host.wall_s += shift_s
+    host.synchronised = synchronised
     assert not host.run(5)[-1].clock_unset
-    assert seconds(host.readings()) == list(range(86_401, 86_411))
+    assert seconds(host.readings()) == list(range(shift_s + 1, shift_s + 11))
+
+
+def test_the_kernel_is_asked_as_its_own_header_says(tmp_path):
+    source = "#include <sys/timex.h>\nint main() { struct timex t = {0}; adjtimex(&t); return t.maxerror < 16000000; }"
+    subprocess.run(["gcc", "-x", "c", "-", "-o", tmp_path / "ask"], input=source, text=True, check=True)
+    assert clock.is_synchronised() == subprocess.run([tmp_path / "ask"], check=False).returncode
 
 
 @pytest.mark.parametrize("shift_s", [30, -30, 86_400])
 def test_a_long_correction_goes_in_steps_and_outlasts_a_restart(host, monkeypatch, shift_s):
-    monkeypatch.setattr(clock, "ROWS_A_STEP", 100)
-    clock.TIMESYNCD.mkdir(parents=True)
+    monkeypatch.setattr(correction, "ROWS_A_STEP", 100)
+    host.synchronised = False
     host.start()
     host.run(1500, sensors=("fan", "pump"))
     host.wall_s += shift_s
-    (clock.TIMESYNCD / "synchronized").touch()
+    host.synchronised = True
     host.writer.tick()
     host.wait(60)
     host.start()
@@ -69,14 +78,15 @@ def test_a_long_correction_goes_in_steps_and_outlasts_a_restart(host, monkeypatc
     assert sum(row["windows"] for row in history.rollups(host.writer.store, Span())) == 3000
 
 
-def test_a_run_after_a_false_jump_ahead_trusts_the_clock(host):
+@pytest.mark.parametrize("synchronised", [True, False])
+def test_a_run_after_a_false_jump_ahead_trusts_the_clock(host, synchronised):
     host.wall_s += 50 * YEAR_S
     host.start()
     host.run(3)
     host.stop()
-    host.wall_s = START_S
+    host.wall_s, host.synchronised = START_S, synchronised
     host.start()
-    assert [(one.time, one.clock_unset) for one in host.run(1)] == [(iso_time(START_S + 1), False)]
+    assert [(one.time, one.clock_unset) for one in host.run(1)] == [(iso_time(START_S + 1), not synchronised)]
 
 
 @given(

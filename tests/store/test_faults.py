@@ -15,7 +15,7 @@ import pytest
 from stored import Host
 from vibmon.errors import VibmonError
 from vibmon.reading import Event, State
-from vibmon.store import batch, history
+from vibmon.store import batch, committer, history
 from vibmon.store.controls import controls
 from vibmon.store.database import open_store
 from vibmon.store.folder import daemon_running
@@ -49,12 +49,12 @@ def test_a_full_disk_takes_bounded_memory_and_storing_resumes(host, monkeypatch)
     with no_room():
         stamped = host.run(250, due=True)
         alarm = writer.add_event(Event(sensor="pump", state=State.ALARM, reason="Louder."), memory={"alarm": True})
-        during = writer.status(), len(writer.batch.readings), writer.outbox.unsent_events()
+        during = writer.status(), writer.outbox.waiting(), writer.outbox.unsent_events()
         writer.outbox.mark_event_sent(alarm)
     status, held, (report, unsent) = during
     assert status["fault"]
     assert (held, unsent) == (100, alarm)
-    assert "Nothing can be stored" in report.reason
+    assert "No readings can be stored" in report.reason
     stamped += host.run(10, due=True)
     status = writer.status()
     assert status["fault"] is None
@@ -65,7 +65,8 @@ def test_a_full_disk_takes_bounded_memory_and_storing_resumes(host, monkeypatch)
     assert writer.store.state("pump", "memory") == {"alarm": True}
 
 
-def test_another_programs_transaction_only_delays_storing(host):
+def test_another_programs_long_transaction_is_reported_and_only_delays_storing(host, monkeypatch):
+    monkeypatch.setattr(committer, "BUSY_WAIT_MS", 10)
     host.start()
     other = sqlite3.connect(host.folder / "vibmon.db")
     other.execute("BEGIN IMMEDIATE")
@@ -150,5 +151,5 @@ def test_kill_9_loses_no_event_and_under_ten_seconds_of_readings(tmp_path):
 def test_the_first_readings_are_found_without_a_clean_stop(host):
     writer = host.start()
     writer.commit(durable=True)  # as the daemon does while it starts
-    stamped = host.run(9)
+    stamped = host.run(8)
     assert history.latest(writer.store, "pump") == stamped[-1]

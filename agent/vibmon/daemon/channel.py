@@ -228,7 +228,7 @@ class Channel:
         self._recorder.cut()
         self._save()
         self.teacher.close()
-        self._outlet.writer.commit(durable=True)
+        self._outlet.writer.commit_soon()
 
 
 def _rounded(values: Any) -> list[Any]:

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from vibmon.store.folder import PRIVATE_FILE
+
 SOCKET_NAME = "live.sock"
 TIMEOUT_S = 2.0  # the daemon answers within one turn of its loop, unless it is still compiling
 ANSWER_BYTES = 1 << 20  # asked of the kernel, so that a whole answer is sent without waiting for the reader
@@ -36,7 +38,7 @@ class LiveServer:
         self._listener = socket.socket(socket.AF_UNIX)
         with _address(data_dir) as address:
             self._listener.bind(address)
-        self._path.chmod(0o666)  # whoever may enter the folder may read the database, which holds the same
+        self._path.chmod(PRIVATE_FILE)
         self._listener.listen()
         self._listener.setblocking(False)
 

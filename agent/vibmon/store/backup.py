@@ -40,6 +40,7 @@ def write_backup(store: Store, out: Path, config: Path | None) -> None:
                     archive.write(config, CONFIG)
             file.flush()
             os.fsync(file.fileno())
+        packed.chmod(0o600)
         packed.rename(out)
 
 

@@ -1,40 +1,29 @@
 """Time on a host with no real-time clock, which boots in the past and then jumps."""
 
-import sqlite3
+import ctypes
 import time
-from dataclasses import dataclass, replace
-from pathlib import Path
 
 from vibmon.reading import epoch_s, iso_time
-from vibmon.store.database import Store
-from vibmon.store.rollups import period_of, roll_up
+from vibmon.store.correction import Correction
 
 EARLIEST_S = epoch_s("2025-01-01T00:00Z")  # a clock before this was never set
 LONGEST_LAG_S = 86_400  # a saved clock resumes an hour or so behind; if it is further back, the last run was wrong
 STEP_S = 2.0  # a smaller difference is not worth a correction
-ROWS_A_STEP = 2000
-TIMESYNCD = Path("/run/systemd/timesync")
-
-
-@dataclass(frozen=True)
-class Correction:
-    """Times from `first` to `last` were given under an unset clock, and are `shift_s` short of the truth."""
-
-    first: str
-    last: str
-    shift_s: float
+UNSYNCHRONISED_US = 16_000_000  # the kernel's bound on its clock's error, until a time service lowers it
 
 
 class Clock:
-    """The wall clock once it is set. Until then, a steady count that carries on from the last stored time."""
+    """The wall clock once it is set. Until then, a steady count that carries on from the last stored time.
+
+    It is set once the kernel calls it synchronised, or when it takes a step, as when a person sets it.
+    """
 
     def __init__(self, last_stored: str | None) -> None:
-        self._last_s = epoch_s(last_stored) if last_stored else 0.0
-        self._first_s = 0.0
-        self._offset_s = 0.0
         self.unset = False
-        wall_s = time.time()
-        if wall_s < EARLIEST_S or _awaiting_network_time() or STEP_S < self._last_s - wall_s < LONGEST_LAG_S:
+        self._last_s = epoch_s(last_stored) if last_stored else 0.0
+        self._first_s = 0.0  # where the count began
+        self._offset_s = self._wall_offset_s = 0.0  # of the count and of the wall clock, from the uptime
+        if time.time() < EARLIEST_S or not is_synchronised():
             self._count_on()
 
     def now_s(self) -> float:
@@ -43,13 +32,13 @@ class Clock:
             return wall_s
         if not self.unset:
             self._count_on()
-        return time.monotonic() + self._offset_s
+        return _uptime_s() + self._offset_s
 
     def check(self) -> Correction | None:
         """Notice that the clock was set, and say how to correct the times that were given until then."""
-        if not self.unset or (wall_s := time.time()) < EARLIEST_S or _awaiting_network_time():
+        if not self.unset or (wall_s := time.time()) < EARLIEST_S:
             return None
-        if 0 < self._first_s - wall_s < LONGEST_LAG_S:
+        if abs(wall_s - _uptime_s() - self._wall_offset_s) < STEP_S and not is_synchronised():
             return None
         counted_s = self.now_s()
         self.unset = False
@@ -62,56 +51,20 @@ class Clock:
         return self._first_s if self.unset else 0.0
 
     def _count_on(self) -> None:
+        wall_s, uptime_s = time.time(), _uptime_s()
+        last_was_wrong = wall_s >= EARLIEST_S and self._last_s - wall_s > LONGEST_LAG_S
         self.unset = True
-        self._first_s = max(time.time(), self._last_s + 0.002)
-        self._offset_s = self._first_s - time.monotonic()
+        self._first_s = wall_s if last_was_wrong else max(wall_s, self._last_s + 0.002)
+        self._offset_s, self._wall_offset_s = self._first_s - uptime_s, wall_s - uptime_s
 
 
-def _awaiting_network_time() -> bool:
-    return TIMESYNCD.is_dir() and not (TIMESYNCD / "synchronized").exists()
+def is_synchronised() -> bool:
+    """By `maxerror` of adjtimex(2), which chrony, ntpd and systemd-timesyncd all keep. Modes of 0 only read."""
+    timex = (ctypes.c_long * 32)()  # modes, offset, freq, maxerror, ...
+    ctypes.CDLL(None).adjtimex(timex)
+    return bool(timex[3] < UNSYNCHRONISED_US)
 
 
-def shifted(time: str, shift_s: float) -> str:
-    return iso_time(epoch_s(time) + shift_s)
-
-
-def correct_small_tables(store: Store, correction: Correction) -> None:
-    for table in ("events", "blocks", "waveforms"):
-        store.db.execute(
-            f"UPDATE {table} SET time = strftime('%Y-%m-%dT%H:%M:%fZ', time, :shift_s || ' seconds') "
-            "WHERE time BETWEEN :first AND :last",
-            vars(correction),
-        )
-
-
-def correct_readings(store: Store, correction: Correction) -> Correction | None:
-    """Move some of the readings, and return what is left to do: there may be weeks of them."""
-    forward = correction.shift_s > 0  # begin at the end that they move towards, so that none is moved twice
-    rows = store.db.execute(
-        "SELECT time, sensor FROM readings WHERE clock_unset AND time IN (SELECT time FROM readings WHERE clock_unset "
-        f"AND time BETWEEN :first AND :last ORDER BY time {'DESC' if forward else ''} LIMIT {ROWS_A_STEP}) "
-        f"ORDER BY time {'DESC' if forward else ''}",
-        vars(correction),
-    ).fetchall()
-    periods = set()
-    for old, sensor in rows:
-        periods |= {period_of(old), period_of(_move(store, old, sensor, shifted(old, correction.shift_s)))}
-    for period in sorted(periods):
-        roll_up(store, period)
-    if len(rows) < ROWS_A_STEP:
-        return None
-    reached = rows[-1][0]
-    return (
-        replace(correction, last=shifted(reached, -0.001))
-        if forward
-        else replace(correction, first=shifted(reached, 0.001))
-    )
-
-
-def _move(store: Store, old: str, sensor: str, new: str) -> str:
-    while True:
-        try:
-            store.db.execute("UPDATE readings SET time = ? WHERE time = ? AND sensor = ?", [new, old, sensor])
-            return new
-        except sqlite3.IntegrityError:
-            new = shifted(new, 0.001)
+def _uptime_s() -> float:
+    """Unlike the monotonic clock it counts through a suspend, which would otherwise pass for a step."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -10,7 +10,8 @@ from typing import Any, Self
 from sqlite_utils import Database
 
 from vibmon.errors import VibmonError
-from vibmon.store.folder import DATABASE, find_data_dir
+from vibmon.store import reserve
+from vibmon.store.folder import DATABASE, PRIVATE_FILE, find_data_dir
 from vibmon.store.schema import is_newer, migrations
 
 NODE = ""  # in place of a sensor's name, for what concerns them all
@@ -23,7 +24,13 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.db = connect(folder / DATABASE)
+        with reserve.lent(folder):  # even reading needs an index file beside the database
+            self.db = connect(folder / DATABASE)
+
+    def reconnect(self) -> None:
+        fresh = connect(self.folder / DATABASE)
+        self.db.close()
+        self.db = fresh
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +44,7 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """Takes the write lock first: `db.atomic()` would fail, not wait, if another process wrote meanwhile."""
         self.db.execute("BEGIN IMMEDIATE")
-        with self.db.conn:
+        with reserve.lent(self.folder), self.db.conn:
             yield
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -56,6 +63,11 @@ class Store:
             "INSERT INTO state VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
             [sensor, name, json.dumps(value, separators=(",", ":"))],
         )
+
+    def count(self, name: str, more: int) -> None:
+        """Add to one of the node's counters."""
+        if more:
+            self.set_state(NODE, name, (self.state(NODE, name) or 0) + more)
 
     def sensors(self) -> list[str]:
         """The sensors that the daemon last ran with, then any others that left history."""
@@ -97,7 +109,7 @@ def open_store(data_dir: Path | None) -> Store:
 def connect(path: Path) -> Database:
     """The database at `path`, made or migrated as needed. One from a later release is refused untouched."""
     if not path.exists():
-        path.touch()  # SQLite's own mode for a new file would shut out the folder's group
+        path.touch(PRIVATE_FILE)  # SQLite's own mode for a new file would shut out the folder's group
     # A connection that may write would fold a leftover log into the file as it closes.
     mode = "ro" if Path(f"{path}-wal").exists() else "rw"
     with Database(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True), execute_plugins=False) as db:

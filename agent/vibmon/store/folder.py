@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import stat
 import time
 from pathlib import Path
 from typing import IO
@@ -15,6 +16,8 @@ DATABASE = "vibmon.db"
 MODELS = "models"
 NODE_ID = "node-id"
 LOCK = "daemon.lock"
+# The group's bits are also the most that an ACL can grant, so the service's installer needs them.
+PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o660
 LOCK_TRIES = 10  # `daemon_running` holds the lock for an instant, which must not turn a daemon away
 
 
@@ -27,9 +30,18 @@ def find_data_dir(given: Path | None) -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "vibmon"
 
 
+def make_private(folder: Path) -> None:
+    """Make the folder for its owner alone. One that exists is closed to others, and keeps its group and ACL."""
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    found = folder.stat()
+    shared = found.st_mode & stat.S_ISVTX  # like /tmp, which is not vibmon's to close
+    if found.st_mode & stat.S_IRWXO and found.st_uid == os.geteuid() and not shared:
+        folder.chmod(stat.S_IMODE(found.st_mode) & ~stat.S_IRWXO)
+
+
 def take_lock(folder: Path) -> IO[bytes]:
     """Claim the folder until the returned file is closed or the process dies."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private(folder)
     lock = (folder / LOCK).open("ab")
     for _ in range(LOCK_TRIES):
         if _try_lock(lock, fcntl.LOCK_EX):

@@ -10,6 +10,7 @@ from vibmon.store.records import (
     READING_COLUMNS,
     Block,
     Waveform,
+    WaveformKind,
     as_block,
     as_event,
     as_reading,
@@ -17,6 +18,7 @@ from vibmon.store.records import (
 )
 from vibmon.store.rollups import FROM_READINGS, FROM_ROLLUPS, period_end
 from vibmon.store.span import Span
+from vibmon.store.waveforms import list_waveforms, load_waveform
 
 FINE_TREND_PERIODS = 144  # up to a day is drawn from whole readings; more would be slow on a Pi
 LATEST_WITHIN_S = 90
@@ -127,7 +129,9 @@ def blocks(
 
     With `states`, only blocks in one of them, and none that was taken during maintenance.
     """
-    wanted = f"AND NOT maintenance AND state IN ({', '.join(repr(str(state)) for state in states)})" if states else ""
+    wanted = f"AND state != '{State.STOPPED}'"
+    if states:
+        wanted = f"AND NOT maintenance AND state IN ({', '.join(repr(str(state)) for state in states)})"
     found = store.db.execute(
         f"SELECT id, serial FROM blocks WHERE sensor = :sensor AND serial > :after AND {_IN_SPAN} AND key = :key "
         f"{wanted} ORDER BY serial",
@@ -138,7 +142,7 @@ def blocks(
         stride *= 2
         found = list({serial // stride: (row_id, serial) for row_id, serial in found}.values())
     rows = store.db.query(
-        "SELECT time, sensor, key, state, maintenance, windows, features, serial FROM blocks "
+        "SELECT time, sensor, key, state, maintenance, windows, features, serial, cause FROM blocks "
         "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY serial",
         [str([row_id for row_id, _ in found])],
     )
@@ -157,9 +161,4 @@ def last_serial(store: Store, sensor: str) -> int:
 
 
 def waveforms(store: Store, span: Span, sensor: str) -> list[Waveform]:
-    rows = store.db.query(
-        f"SELECT time, sensor, rate_hz, axes, samples FROM waveforms WHERE sensor = :sensor AND {_IN_SPAN} "
-        "ORDER BY time",
-        vars(span) | {"sensor": sensor},
-    )
-    return [Waveform(**row) for row in rows]
+    return [load_waveform(store, entry.id) for entry in list_waveforms(store, sensor, span, WaveformKind.ALARM)]

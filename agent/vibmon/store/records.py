@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from enum import StrEnum
 from typing import Any
 
 from vibmon.faults import FaultKind
@@ -26,17 +27,29 @@ class Block:
     windows: int
     features: bytes
     serial: int = 0  # counts the sensor's blocks, also those that were not kept
+    cause: Cause | None = None  # why it is not plain healthy running
+
+
+class WaveformKind(StrEnum):
+    ALARM = "alarm"  # around a warning or an alarm
+    DAILY = "daily"
+    BASELINE = "baseline"  # the healthy machine, in one mode of one model
+    ASKED = "asked"  # taken from the running daemon
 
 
 @dataclass(frozen=True)
 class Waveform:
-    """The samples around an alarm: little-endian float32 in g, `(samples, axes)`."""
+    """Some seconds of the running machine: little-endian float32 in g, `(samples, axes)`."""
 
     time: str
     sensor: str
     rate_hz: float
     axes: int
     samples: bytes
+    kind: WaveformKind = WaveformKind.ALARM
+    speed_rpm: float | None = None
+    mode: int | None = None
+    model: int | None = None
 
 
 def with_flags(row: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +72,8 @@ def as_event(row: Mapping[str, Any]) -> Event:
 
 
 def as_block(row: Mapping[str, Any]) -> Block:
-    return Block(**{**row, "state": State(row["state"]), "maintenance": bool(row["maintenance"])})
+    typed = {"state": State(row["state"]), "maintenance": bool(row["maintenance"])}
+    return Block(**{**row, **typed, "cause": row["cause"] and Cause(row["cause"])})
 
 
 def event_row(event: Event) -> dict[str, Any]:

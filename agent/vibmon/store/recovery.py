@@ -1,45 +1,33 @@
-"""Opening the daemon's database whatever happened to it: a damaged file, or a disk with no room left."""
+"""The daemon's connections to its database, which outlast damage to the file."""
 
+import logging
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from vibmon.store import reserve
 from vibmon.store.database import Store, is_damage
 from vibmon.store.folder import DATABASE, set_aside
 
-SALVAGED_TABLES = ("state", "events", "waveforms")  # the open alarms, and what is never pruned
-RESERVE = "reserve"
-RESERVE_BYTES = 256_000  # even reading needs a 32 kB index file beside the database
-BUSY_WAIT_MS = 1000  # longer, and another program's open transaction would stall the sensors
+SALVAGED_TABLES = ("state", "events", "waveforms")  # the open alarms, and what cannot be made again
+
+log = logging.getLogger(__name__)
 
 
 def open_for_daemon(folder: Path, known_damaged: bool = False) -> tuple[Store, Path | None]:
     """The store, and where its predecessor is now if that was damaged."""
     try:
         aside = set_aside(folder / DATABASE, companions=("-wal", "-shm")) if known_damaged else None
-        store = _open_with_reserve(folder)
+        store = Store(folder)
     except sqlite3.DatabaseError as error:
         if known_damaged or not is_damage(error):
             raise
         return open_for_daemon(folder, known_damaged=True)
-    store.db.execute(f"PRAGMA busy_timeout = {BUSY_WAIT_MS}")
     if aside:
         _salvage(aside, store)
+    reserve.fill(folder)
     return store, aside
-
-
-def _open_with_reserve(folder: Path) -> Store:
-    """A little space is held back in a file, and given up when the disk is too full to open the database."""
-    reserve = folder / RESERVE
-    try:
-        store = Store(folder)
-    except sqlite3.OperationalError:
-        reserve.unlink(missing_ok=True)
-        return Store(folder)
-    if not reserve.exists() or reserve.stat().st_size < RESERVE_BYTES:
-        with suppress(OSError):
-            reserve.write_bytes(bytes(RESERVE_BYTES))
-    return store
 
 
 def _salvage(aside: Path, store: Store) -> None:
@@ -47,6 +35,30 @@ def _salvage(aside: Path, store: Store) -> None:
     address = f"{aside.absolute().as_uri()}?mode=ro"
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as damaged:
         for table in SALVAGED_TABLES:
-            insert = f"INSERT INTO {table} VALUES ({', '.join('?' * len(store.db[table].columns))})"
             with store.transaction(), suppress(sqlite3.DatabaseError):
-                store.db.conn.executemany(insert, damaged.execute(f"SELECT * FROM {table}"))
+                rows = damaged.execute(f"SELECT * FROM {table}")
+                names = [name for name, *_ in rows.description]
+                insert = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+                store.db.conn.executemany(insert, rows)
+
+
+class Reader:
+    """The connection of the daemon's loop. In WAL mode it waits for no writer."""
+
+    def __init__(self, folder: Path) -> None:
+        self.store = Store(folder)
+        self.met_damage = False
+
+    @contextmanager
+    def surviving(self) -> Iterator[None]:
+        """Run statements whose failure must not stop the monitoring."""
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            self.met_damage |= isinstance(error, sqlite3.DatabaseError) and is_damage(error)
+            log.warning("%s: %s.", self.store.folder / DATABASE, error)
+
+    def reopen(self) -> None:
+        """After the file was replaced."""
+        self.store.reconnect()
+        self.met_damage = False

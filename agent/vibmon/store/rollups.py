@@ -10,7 +10,7 @@ _COUNTS = {"windows": "1", "running_windows": _RUNNING} | {f"{state}_windows": f
 _MEANS = (
     *("health", "health_signal", "health_residual", "severity"),
     *("om", "ri", "si", "fi", "di", "ni", "ns"),
-    *("rms_g", "kurtosis", "velocity_mm_s"),
+    *("rms_g", "kurtosis", "velocity_mm_s", "speed_rpm"),
 )
 _EXTREMES = {
     "health_min": ("min", "health"),

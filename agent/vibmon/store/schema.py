@@ -159,6 +159,27 @@ def _causes_and_speed(db: Database) -> None:
         ALTER TABLE events ADD COLUMN advice TEXT;
         ALTER TABLE events ADD COLUMN cause TEXT;
         ALTER TABLE events ADD COLUMN fault TEXT;
+        ALTER TABLE blocks ADD COLUMN cause TEXT;
+        ALTER TABLE rollups ADD COLUMN speed_rpm REAL;
+        CREATE INDEX events_sensor ON events (sensor, id);
+
+        ALTER TABLE waveforms RENAME TO alarm_waveforms;
+        CREATE TABLE waveforms (
+            id INTEGER PRIMARY KEY,
+            time TEXT NOT NULL,
+            sensor TEXT NOT NULL,
+            kind TEXT NOT NULL, -- alarm, daily, baseline or asked
+            rate_hz REAL NOT NULL,
+            axes INTEGER NOT NULL,
+            speed_rpm REAL,
+            mode INTEGER,
+            model INTEGER,
+            samples BLOB NOT NULL -- little-endian float32 in g, samples by axes; last, so that a listing skips it
+        ) STRICT;
+        CREATE INDEX waveforms_time ON waveforms (sensor, time);
+        INSERT INTO waveforms (id, time, sensor, kind, rate_hz, axes, samples)
+        SELECT id, time, sensor, 'alarm', rate_hz, axes, samples FROM alarm_waveforms;
+        DROP TABLE alarm_waveforms;
     """)
 
 
