@@ -4,9 +4,9 @@ import json
 import time
 
 from vibmon.config import Alerts, LearningConfig, SensorConfig
-from vibmon.daemon.learning import Teacher
-from vibmon.daemon.learning_child import carry_out
-from vibmon.daemon.learning_models import starting_model
+from vibmon.learning.lesson import carry_out
+from vibmon.learning.models import starting_model
+from vibmon.learning.teacher import Teacher
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.reading import iso_time
 from vibmon.sensors.simulator import Conditions, Motor

@@ -11,10 +11,10 @@ import pytest
 
 from vibmon.cli import main
 from vibmon.config import Alerts
-from vibmon.daemon.retraining import present_model
 from vibmon.errors import VibmonError
 from vibmon.features.extract import Extractor
 from vibmon.features.settings import FeatureSettings
+from vibmon.learning.retraining import present_model
 from vibmon.monitor import baseline
 from vibmon.monitor.training import train
 from vibmon.reading import FLAGGED, State

@@ -4,13 +4,13 @@ import os
 import pytest
 
 from vibmon.config import Alerts
-from vibmon.daemon.learning import NICENESS
+from vibmon.learning.teacher import NICENESS
+from vibmon.learning.teaching import end_maintenance, start_maintenance
 from vibmon.reading import FLAGGED, State
 from vibmon.sensors.simulator import Conditions
 from vibmon.store import history
 from vibmon.store.models import list_models
 from vibmon.store.span import Span
-from vibmon.store.teaching import end_maintenance, start_maintenance
 
 DAY_S = 240  # the week is shortened; its number of trainings is not
 WEEK = {"provisional_h": DAY_S / 3600, "days": 7 * DAY_S / 86_400, "running_h": DAY_S / 3600}
@@ -57,10 +57,10 @@ def test_a_new_speed_late_in_the_week_is_learned(rig):
 def test_nothing_is_learned_from_rest_maintenance_or_an_alarm(rig):
     rig.start(alerts=Alerts(alarm_mm_s=3), provisional_h=0.01)
     rig.run(60, rpm=0)
-    start_maintenance(rig.writer.store, "pump", 3600)
+    start_maintenance(rig.writer.store, ["pump"], 3600)
     rig.run(64)
     assert "maintenance to end" in rig.teacher.status()["learning"]["waiting_for"]
-    end_maintenance(rig.writer.store, "pump")
+    end_maintenance(rig.writer.store, ["pump"])
     assert rig.run(120, imbalance=1)[-1].state is State.ALARM
     learning = rig.teacher.status()["learning"]
     assert "the alarm to clear" in learning["waiting_for"]
@@ -84,7 +84,7 @@ def test_a_training_that_is_killed_is_reported_and_tried_again(rig):
 
 
 def test_features_are_dense_at_first_and_again_when_running_is_unusual(rig, monkeypatch):
-    monkeypatch.setattr("vibmon.daemon.learning_blocks.DENSE_BLOCKS", 6)
+    monkeypatch.setattr("vibmon.learning.blocks.DENSE_BLOCKS", 6)
     rig.start(alerts=Alerts(alarm_mm_s=3))
     rig.run(8 * 24)
     rig.run(8 * 5, imbalance=1)

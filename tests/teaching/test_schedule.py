@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.config import LearningConfig
-from vibmon.monitor.learning import Attempt, Progress
+from vibmon.learning.progress import Attempt, Progress
 
 PLAN = LearningConfig()
 

@@ -4,6 +4,7 @@ import typer
 
 from vibmon.cli.options import DataDirOption, FormatOption, ModelOption, NoteOption, SensorOption
 from vibmon.cli.output import Format, print_record, print_rows, say
+from vibmon.cli.teaching_options import ByOption, MachineOption
 from vibmon.errors import VibmonError
 
 model = typer.Typer(no_args_is_help=True, help="List, show and roll back models.\n\nExample: vibmon model list")
@@ -17,7 +18,7 @@ def list_(sensor: SensorOption = None, form: FormatOption = Format.TABLE, data_d
 
     Example: vibmon model list
     """
-    from vibmon.daemon.learning_models import levels
+    from vibmon.learning.models import levels
     from vibmon.monitor.model import Model
     from vibmon.store.controls import controls
     from vibmon.store.database import open_store
@@ -74,14 +75,24 @@ def show(
 
 @model.command()
 def rollback(
-    number: Number = None, note: NoteOption = "", sensor: SensorOption = None, data_dir: DataDirOption = None
+    number: Number = None,
+    note: NoteOption = "",
+    by: ByOption = "",
+    sensor: SensorOption = None,
+    machine: MachineOption = None,
+    data_dir: DataDirOption = None,
 ) -> None:
     """Return to an earlier model; by default the baseline before the active one. No model is ever deleted.
 
     Example: vibmon model rollback 1
     """
-    from vibmon.daemon.retraining import roll_back
+    from vibmon.learning.retraining import roll_back
+    from vibmon.learning.teaching import Remark, pick_sensors
     from vibmon.store.database import open_store
 
     with open_store(data_dir) as store:
-        say(roll_back(store, store.pick_sensor(sensor), number, note))
+        sensors = pick_sensors(store, sensor, machine)
+        if len(sensors) > 1 and number is not None:
+            raise VibmonError(f"A model belongs to one sensor. Give --sensor with one of: {', '.join(sensors)}.")
+        for name in sensors:
+            say(f"{name}: {roll_back(store, name, number, Remark(note, by))}")

@@ -5,6 +5,7 @@ import typer
 
 from vibmon.cli import options
 from vibmon.cli.output import say, watched
+from vibmon.cli.teaching_options import ByOption, MachineOption
 from vibmon.errors import VibmonError
 
 
@@ -21,7 +22,9 @@ def retrain(
     counts_per_g: options.CountsOption = None,
     columns: options.ColumnsOption = None,
     note: options.NoteOption = "",
+    by: ByOption = "",
     sensor: options.SensorOption = None,
+    machine: MachineOption = None,
     data_dir: options.DataDirOption = None,
 ) -> None:
     """Train a new baseline from stored history or from recordings. A running daemon takes it up at once.
@@ -29,26 +32,32 @@ def retrain(
     Example: vibmon retrain --since 14d --until 7d
     """
     from vibmon.analysis.replay import feature_runs, open_all
-    from vibmon.daemon import retraining
+    from vibmon.learning import retraining
+    from vibmon.learning.teaching import Remark, pick_sensors
+    from vibmon.monitor.training import train
     from vibmon.sensors.files import ReadOptions
     from vibmon.store.database import open_store
     from vibmon.store.span import parse_span
 
     if bool(files) == bool(since) or (files and (until or include_flagged)):
         raise VibmonError("Give either recordings, or --since (and --until) for a time when the machine was healthy.")
+    remark = Remark(note, by)
     with open_store(data_dir) as store:
-        sensor = store.pick_sensor(sensor)
-        settings = retraining.sensor_settings(store, sensor)
-        runs, faulty_runs = (
-            [
-                run
-                for recording in open_all(paths or (), ReadOptions(rate, unit, counts_per_g, columns), settings)
-                for run in feature_runs(watched(recording), settings)
-            ]
-            for paths in (files, faulty)
-        )
-        if files:
-            origin = f"retrained on {files[0].name}" + (f" and {len(files) - 1} more" if files[1:] else "")
-        else:
-            runs, origin = retraining.stored_runs(store, sensor, parse_span(since, until), include_flagged)
-        say(retraining.retrain(store, sensor, runs, faulty_runs, origin, note))
+        sensors = pick_sensors(store, sensor, machine)
+        if len(sensors) > 1 and (files or faulty):
+            raise VibmonError(f"Recordings belong to one sensor. Give --sensor with one of: {', '.join(sensors)}.")
+        for name in sensors:
+            settings = retraining.sensor_settings(store, name)
+            runs, faulty_runs = (
+                [
+                    run
+                    for recording in open_all(paths or (), ReadOptions(rate, unit, counts_per_g, columns), settings)
+                    for run in feature_runs(watched(recording), settings)
+                ]
+                for paths in (files, faulty)
+            )
+            if files:
+                origin = f"retrained on {files[0].name}" + (f" and {len(files) - 1} more" if files[1:] else "")
+            else:
+                runs, origin = retraining.stored_runs(store, name, parse_span(since, until), include_flagged)
+            say(f"{name}: {retraining.put_to_use(store, name, train(runs, settings, faulty_runs), origin, remark)}")

@@ -1,11 +1,13 @@
 """What a person has told vibmon about a sensor. Commands write it, and the daemon follows."""
 
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from vibmon.errors import VibmonError
-from vibmon.reading import Event
+from vibmon.reading import Event, State, epoch_s
+from vibmon.snapshot import Acknowledgement, Maintenance
 from vibmon.store.database import NODE, Store, open_store
 from vibmon.store.models import list_models, model_path
 from vibmon.store.records import event_row
@@ -22,20 +24,49 @@ class Controls:
     maintenance_s: float = 0.0  # its whole length, which bounds it even if the clock goes back
     maintenance_note: str = ""
     acknowledged: str | None = None  # the condition that someone has seen
+    acknowledged_at: str | None = None
+    acknowledged_by: str = ""
+    acknowledged_note: str = ""
+    resolved: bool = False  # a person closed the alarm, and the daemon has yet to follow
+    warned: bool = False  # learning opened a warning, and the daemon has yet to follow
+    model_lost: bool = False  # its file was damaged or missing, and no other has taken over
+
+    @property
+    def acknowledgement(self) -> Acknowledgement | None:
+        if not self.acknowledged:
+            return None
+        return Acknowledgement(
+            condition=State(self.acknowledged),
+            time=self.acknowledged_at,
+            who=self.acknowledged_by,
+            note=self.acknowledged_note,
+        )
+
+    @property
+    def maintenance(self) -> Maintenance | None:
+        """None once it has run out."""
+        until = self.maintenance_until
+        return Maintenance(until=until, note=self.maintenance_note) if until and epoch_s(until) > time.time() else None
 
 
 def controls(store: Store, sensor: str) -> Controls:
     if saved := store.state(sensor, "controls"):
         return Controls(**saved)
     # The database was lost but the models were not. Learning anew could take a fault for normal.
-    if baselines := [entry for entry in list_models(store.folder, sensor) if not entry.provisional]:
-        return Controls(model=baselines[-1].number, learning=False)
-    return Controls()
+    if not (entries := list_models(store.folder, sensor)):
+        return Controls()
+    last = entries[-1]
+    return Controls(model=last.number, learning=last.provisional, foundation=last.number if last.provisional else None)
+
+
+def set_controls(store: Store, sensor: str, **changes: Any) -> None:
+    """Call it inside a transaction."""
+    store.set_state(sensor, "controls", vars(replace(controls(store, sensor), **changes)))
 
 
 def change_controls(store: Store, event: Event, **changes: Any) -> None:
     """Change the controls of the event's sensor and record the event. Call it inside a transaction."""
-    store.set_state(event.sensor, "controls", vars(replace(controls(store, event.sensor), **changes)))
+    set_controls(store, event.sensor, **changes)
     store.insert("events", [event_row(event) | {"unsent": bool(store.state(NODE, "publishing"))}])
 
 

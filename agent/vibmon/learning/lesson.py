@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from vibmon.config import LearningConfig
-from vibmon.daemon.learning_blocks import as_runs
-from vibmon.daemon.learning_models import levels, register
-from vibmon.daemon.retraining import accept, propose, sensor_settings
 from vibmon.errors import VibmonError
 from vibmon.features.settings import Floats
-from vibmon.monitor.learning import LEARNABLE, PATIENCE, Attempt, Progress, Witness, cycle_s, duration
+from vibmon.learning.acceptance import accept
+from vibmon.learning.blocks import as_runs
+from vibmon.learning.models import levels, register
+from vibmon.learning.progress import LEARNABLE, PATIENCE, Attempt, Progress, Witness, cycle_s
+from vibmon.learning.retraining import sensor_settings
+from vibmon.learning.teaching import tell
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import describe
 from vibmon.monitor.training import train
@@ -26,7 +28,7 @@ from vibmon.store.controls import controls
 from vibmon.store.database import Store, open_store
 from vibmon.store.models import list_models, model_path
 from vibmon.store.span import Span
-from vibmon.store.teaching import tell
+from vibmon.wording import duration
 
 Outcome = dict[str, Any]  # "model": the number of a new one; "obstacle": what learning waits for; or "error"
 
@@ -110,7 +112,7 @@ def carry_out(job: dict[str, Any]) -> Outcome:
     try:
         with open_store(Path(job["folder"])) as store:
             if job["task"] == "accept":
-                accept(store, propose(store, job["sensor"], None, None), "")  # never a flagged time: none can confirm
+                accept(store.folder, [job["sensor"]])  # never a flagged time: none can confirm
                 return {}
             return Lesson(store, job["sensor"], job).learn()
     except (VibmonError, OSError) as error:

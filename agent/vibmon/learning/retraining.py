@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vibmon.daemon.learning_blocks import as_runs
-from vibmon.daemon.learning_models import levels, register, vouch
 from vibmon.errors import VibmonError
 from vibmon.features.settings import FeatureSettings, Floats
-from vibmon.monitor.learning import LEARNABLE, typical_change
+from vibmon.learning.blocks import as_runs
+from vibmon.learning.models import levels, register, vouch
+from vibmon.learning.progress import LEARNABLE, typical_change
+from vibmon.learning.teaching import Remark
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import describe
 from vibmon.monitor.training import train
@@ -18,10 +19,7 @@ from vibmon.store.database import Store
 from vibmon.store.folder import daemon_running
 from vibmon.store.models import list_models, model_path
 from vibmon.store.records import Block
-from vibmon.store.span import Span, parse_span
-from vibmon.store.teaching import check_note
-
-UNFAMILIAR_SINCE = "24h"  # what `accept` looks back over when it is given no times
+from vibmon.store.span import Span
 
 
 def sensor_settings(store: Store, sensor: str) -> FeatureSettings:
@@ -54,79 +52,54 @@ def stored_runs(store: Store, sensor: str, span: Span, with_flagged: bool) -> tu
     raise VibmonError(f"No running of {sensor} is stored for that time, outside maintenance. Give a longer time.")
 
 
-def retrain(
-    store: Store, sensor: str, runs: Sequence[Floats], faulty_runs: Sequence[Floats], origin: str, note: str
-) -> str:
-    """Put a model of `runs` alone in the place of the present one, and end learning."""
-    check_note(note)
-    return _put_to_use(store, sensor, train(runs, sensor_settings(store, sensor), faulty_runs), origin, note)
-
-
-def _put_to_use(store: Store, sensor: str, model: Model, origin: str, note: str) -> str:
+def put_to_use(store: Store, sensor: str, model: Model, origin: str, remark: Remark) -> str:
     number = register(store, sensor, model, origin)
     with store.transaction():
         return vouch(
-            store, sensor, number, model, f"Model {number} is in use: {origin}. Its levels: {levels(model)}.", note
+            store, sensor, number, model, f"Model {number} is in use: {origin}. Its levels: {levels(model)}.", remark
         )
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """A stretch of running that someone says was normal."""
+class Addition:
+    """Stored running that someone says was normal, and the model that it would be added to."""
 
     sensor: str
     model: Model
-    extended: Model  # `model` with the blocks added
     blocks: list[Block]
     flagged: bool  # whether it held a warning or an alarm
 
-    def in_words(self) -> list[str]:
+    def in_words(self) -> str:
         """What it is, and how it differs from the baseline."""
         strange = [block for block in self.blocks if block.state is not State.OK] or self.blocks
         windows = sum(block.windows for block in self.blocks)
-        lines = [f"{windows:,} stored windows, {_period(self.blocks)}. Against the baseline:"]
-        return lines + [f"  {describe(band)}" for band in typical_change(self.model, as_runs(strange))]
+        lines = [f"{self.sensor}: {windows:,} stored windows, {_period(self.blocks)}. Against the baseline:"]
+        return "\n  ".join([*lines, *map(describe, typical_change(self.model, as_runs(strange)))])
+
+    @property
+    def origin(self) -> str:
+        return f"accepted {_period(self.blocks)} as normal"
+
+    def trained(self) -> Model:
+        model = self.model
+        try:
+            return train([*model.runs, *as_runs(self.blocks)], model.settings, model.faulty_runs, model.provisional)
+        except VibmonError:  # its advice is for someone who makes recordings
+            raise VibmonError("That time holds too little steady running to learn from. Give a longer time.") from None
 
 
-def propose(store: Store, sensor: str, since: str | None, until: str | None) -> Proposal:
-    """The running between two times, or without them the last day's unfamiliar running.
-
-    It is trained on at once, so that nobody is asked to confirm what cannot be learned.
-    """
+def addition(store: Store, sensor: str, span: Span, harmless_only: bool) -> Addition | None:
+    """None if there is no such running."""
     if not (model := present_model(store, sensor)):
         raise VibmonError(f"{sensor} has no model to add to yet: it is still learning. `vibmon retrain` makes one now.")
-    if until and not since:
-        raise VibmonError("Give --since as well: when the normal running began.")
-    span, states = (
-        parse_span(since or UNFAMILIAR_SINCE, until),
-        (*LEARNABLE, *FLAGGED) if since else (State.UNFAMILIAR,),
-    )
+    states = (State.UNFAMILIAR,) if harmless_only else (*LEARNABLE, *FLAGGED)
     if not (blocks := history.blocks(store, span, sensor, model.settings.key, states=states)):
-        if since:
-            raise VibmonError(
-                f"No running of {sensor} is stored for that time, outside maintenance. Give a longer time."
-            )
-        raise VibmonError(f"{sensor} has not been unfamiliar in the last day. Give --since to name the normal time.")
-    flagged = bool(since and history.blocks(store, span, sensor, model.settings.key, limit=1, states=FLAGGED))
-    return Proposal(sensor, model, _extended(model, blocks), blocks, flagged)
+        return None
+    flagged = not harmless_only and history.blocks(store, span, sensor, model.settings.key, limit=1, states=FLAGGED)
+    return Addition(sensor, model, blocks, bool(flagged))
 
 
-def _extended(model: Model, blocks: list[Block]) -> Model:
-    try:
-        return train([*model.runs, *as_runs(blocks)], model.settings, model.faulty_runs, model.provisional)
-    except VibmonError:  # its advice is for someone who makes recordings
-        raise VibmonError("That time holds too little steady running to learn from. Give a longer time.") from None
-
-
-def accept(store: Store, proposal: Proposal, note: str) -> str:
-    """Add the proposal to the baseline."""
-    check_note(note)
-    return _put_to_use(
-        store, proposal.sensor, proposal.extended, f"accepted {_period(proposal.blocks)} as normal", note
-    )
-
-
-def roll_back(store: Store, sensor: str, number: int | None, note: str) -> str:
+def roll_back(store: Store, sensor: str, number: int | None, remark: Remark) -> str:
     """Return to model `number`, or without one to the last baseline before the active model."""
     entries, active = list_models(store.folder, sensor), controls(store, sensor).model
     if number is None:
@@ -141,5 +114,5 @@ def roll_back(store: Store, sensor: str, number: int | None, note: str) -> str:
         raise VibmonError(f"Model {number} is for another rate, window or number of axes. Stop the daemon first.")
     with store.transaction():
         return vouch(
-            store, sensor, number, model, f"Model {number} is in use again. Its levels: {levels(model)}.", note
+            store, sensor, number, model, f"Model {number} is in use again. Its levels: {levels(model)}.", remark
         )

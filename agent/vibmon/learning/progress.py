@@ -15,6 +15,7 @@ from vibmon.features.settings import LEVEL_DB, Floats
 from vibmon.monitor.judge import Judge
 from vibmon.monitor.model import Model
 from vibmon.reading import FLAGGED, Band, State
+from vibmon.wording import duration
 
 LEARNABLE = (State.LEARNING, State.OK, State.UNFAMILIAR)
 CYCLES = 7  # the learning period holds this many cycles of temperature and load: days, by default
@@ -81,12 +82,6 @@ def cycle_s(plan: LearningConfig) -> float:
 
 def _covers(reached: Progress | Attempt, plan: LearningConfig, times: int = 1) -> bool:
     return reached.running_s >= times * 3600 * plan.running_h and reached.watched_s >= times * 86_400 * plan.days
-
-
-def duration(seconds: float) -> str:
-    if seconds >= 2 * 86_400:
-        return f"{seconds / 86_400:.1f} days"
-    return f"{seconds / 3600:.1f} h" if seconds >= 5400 else f"{max(seconds / 60, 1):.0f} min"
 
 
 def typical_change(model: Model, blocks: Sequence[Floats]) -> tuple[Band, ...]:

@@ -1,0 +1,1 @@
+"""Learning a machine unattended, and what a person can teach."""

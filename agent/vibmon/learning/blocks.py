@@ -1,0 +1,66 @@
+"""Consecutive running windows, gathered into blocks of features and stored to train from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from vibmon.features.settings import FeatureSettings, Floats
+from vibmon.monitor.pipeline import Step
+from vibmon.reading import STATE_CODES, Reading, State
+from vibmon.store.records import BLOCK_WINDOWS, Block
+from vibmon.store.writer import Writer
+
+KEEP_ONE_IN = 8  # all of them would use up half of what the SD card is to be written a day
+DENSE_BLOCKS = 256  # kept without thinning after a start, and of unusual running: about an hour
+DENSE_REFILL = 1 / 32  # with each block, so that a machine that is always unusual costs little more
+
+
+class BlockKeeper:
+    def __init__(self, writer: Writer, sensor: str, settings: FeatureSettings, serial: int) -> None:
+        self.serial = serial  # of the last block, kept or not
+        self._writer, self._sensor, self._key = writer, sensor, settings.key
+        self._features = np.empty((BLOCK_WINDOWS, settings.size), "<f2")
+        self.restart()
+
+    def restart(self) -> None:
+        self._dense_until = self.serial + DENSE_BLOCKS
+        self._unusual_left: float = DENSE_BLOCKS
+        self._windows = 0
+
+    def add(self, step: Step, reading: Reading) -> Block | None:
+        """Returns the block that this window completes, whether it is kept or not."""
+        if not step.running or step.features is None:
+            self._windows = 0
+            return None
+        if not self._windows:
+            self._worst, self._maintenance = State.LEARNING, False
+        # An open alarm taints the windows that look well, too.
+        self._worst = max(self._worst, reading.state, reading.condition or reading.state, key=STATE_CODES.__getitem__)
+        self._maintenance |= reading.maintenance
+        self._features[self._windows] = step.features
+        self._windows = (self._windows + 1) % BLOCK_WINDOWS
+        return None if self._windows else self._complete(str(reading.time))
+
+    def _complete(self, time: str) -> Block:
+        self.serial += 1
+        block = Block(
+            time=time,
+            sensor=self._sensor,
+            key=self._key,
+            state=self._worst,
+            maintenance=self._maintenance,
+            windows=BLOCK_WINDOWS,
+            features=self._features.tobytes(),
+            serial=self.serial,
+        )
+        self._unusual_left = min(self._unusual_left + DENSE_REFILL, DENSE_BLOCKS)
+        if self.serial <= self._dense_until or self.serial % KEEP_ONE_IN == 0:
+            self._writer.add_block(block)
+        elif block.state not in (State.LEARNING, State.OK) and self._unusual_left >= 1:
+            self._unusual_left -= 1
+            self._writer.add_block(block)
+        return block
+
+
+def as_runs(blocks: Iterable[Block]) -> list[Floats]:
+    return [np.frombuffer(block.features, "<f2").reshape(block.windows, -1).astype(np.float32) for block in blocks]
