@@ -22,9 +22,9 @@ from broker import Broker
 from nodes import made_up_reading
 from vibmon.config import MAX_SENSORS, MqttConfig
 from vibmon.mqtt.endpoint import Endpoint
-from vibmon.mqtt.fleet import WORST_FIRST
 from vibmon.mqtt.session import Session
 from vibmon.mqtt.topics import ONLINE, topic
+from vibmon.overview import WORST_FIRST
 from vibmon.reading import State, iso_time
 
 MAX_NODES = 900  # a socket each, under the usual limit of 1,024 open files

@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-from bisect import bisect
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -21,6 +20,7 @@ from pydantic import (
 
 from vibmon.config_faults import explain
 from vibmon.errors import VibmonError
+from vibmon.iso20816 import ISO_ZONE_LIMITS_MM_S
 from vibmon.units import Unit
 
 SERVICE_CONFIG = Path("/etc/vibmon/vibmon.toml")
@@ -31,20 +31,6 @@ MAX_NESTING = 16  # tomllib's memory grows with the square of a dotted key's par
 _TOO_DEEP = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}""")
 
 IsoClass = Literal["medium-rigid", "medium-flexible", "large-rigid", "large-flexible"]
-
-# ISO 20816-3: the RMS velocities at which zones B, C and D begin.
-ISO_ZONE_LIMITS_MM_S: dict[str, tuple[float, float, float]] = {
-    "medium-rigid": (1.4, 2.8, 4.5),
-    "medium-flexible": (2.3, 4.5, 7.1),
-    "large-rigid": (2.3, 4.5, 7.1),
-    "large-flexible": (3.5, 7.1, 11.0),
-}
-
-
-def iso_zone(velocity_mm_s: float | None, iso_class: str | None) -> str | None:
-    """A to D, or None without a velocity or a class."""
-    limits = ISO_ZONE_LIMITS_MM_S.get(iso_class or "")
-    return "ABCD"[bisect(limits, velocity_mm_s)] if limits and velocity_mm_s is not None else None
 
 
 def _located(path: Path, info: ValidationInfo) -> Path:

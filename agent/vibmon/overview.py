@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from vibmon.config import iso_zone
-from vibmon.reading import FLAGGED, Event, Reading, State
+from vibmon.iso20816 import iso_zone
+from vibmon.reading import FLAGGED, Event, Reading, State, iso_time
 from vibmon.snapshot import Acknowledgement, Snapshot
 
 SILENT_S = 300.0  # a live node renews its snapshots each minute; the rest allows for clocks that differ
@@ -44,9 +44,19 @@ class Point:
     online: bool
 
     @property
+    def known(self) -> Snapshot:
+        """Its snapshot, or an empty one."""
+        return self.snapshot or Snapshot(sensor=self.sensor, time=iso_time(0))
+
+    @property
+    def title(self) -> str:
+        """Its node, its machine and its own name, each once."""
+        return " / ".join(filter(None, (self.node, *dict.fromkeys((self.known.machine_name, self.sensor)))))
+
+    @property
     def last_reading(self) -> Reading | None:
         """However old it is."""
-        return self.snapshot.reading if self.snapshot else None
+        return self.known.reading
 
     @property
     def reading(self) -> Reading | None:
@@ -87,15 +97,15 @@ class Point:
     @property
     def zone(self) -> str | None:
         """The ISO 20816 zone of the present velocity, while the machine runs."""
-        reading, iso_class = self.reading, self.snapshot and self.snapshot.iso_class
+        reading = self.reading
         if not reading or reading.state in (State.STOPPED, State.SENSOR_FAULT):
             return None
-        return iso_zone(reading.velocity_mm_s, iso_class or None)
+        return iso_zone(reading.velocity_mm_s, self.known.iso_class)
 
     @property
     def acknowledgement(self) -> Acknowledgement | None:
         """Only one that covers the open warning or alarm."""
-        seen = self.snapshot and self.snapshot.acknowledgement
+        seen = self.known.acknowledgement
         return seen if seen and self.condition in FLAGGED and seen.condition in (self.condition, State.ALARM) else None
 
     @property
@@ -114,9 +124,9 @@ class Point:
     @property
     def fault(self) -> str | None:
         """What is wrong with the sensor now."""
-        if not self.snapshot or self.state != State.SENSOR_FAULT:
+        if self.state != State.SENSOR_FAULT:
             return None
-        link, event = self.snapshot.link, self.snapshot.sensor_fault
+        link, event = self.known.link, self.known.sensor_fault
         return (link and link.fault) or (event and event.reason) or "The sensor's samples cannot be trusted."
 
     @property
@@ -129,14 +139,14 @@ class Point:
         return self.fault or self.advice
 
     def _explanations(self) -> list[Event]:
-        alarm = self.snapshot.alarm if self.snapshot and self.condition in FLAGGED else None
+        alarm = self.known.alarm if self.condition in FLAGGED else None
         return [event for event in (alarm.event, alarm.worsened) if event] if alarm else []
 
     def _diagnoses(self) -> list[Event]:
         """The newest first. What was found in the baseline counts while no warning or alarm is open."""
         if self.condition in FLAGGED:
             return self._explanations()[::-1]
-        return [self.snapshot.baseline_finding] if self.snapshot and self.snapshot.baseline_finding else []
+        return [self.known.baseline_finding] if self.known.baseline_finding else []
 
 
 @dataclass(frozen=True)
@@ -170,7 +180,7 @@ def by_machine(points: Iterable[Point]) -> list[MachineStatus]:
     """Worst first; among equals, what nobody has acknowledged, and then the most severe."""
     machines = defaultdict(list)
     for point in sorted(points, key=_rank):
-        machines[point.node, point.snapshot.machine_name if point.snapshot else point.sensor].append(point)
+        machines[point.node, point.known.machine_name].append(point)
     return [MachineStatus(node, name, tuple(its_points)) for (node, name), its_points in machines.items()]
 
 

@@ -6,14 +6,12 @@ a default, since stored snapshots and other nodes' are older.
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
+
+import msgspec  # pydantic would double the time that `status` takes
 
 from vibmon.faults import FaultKind
 from vibmon.reading import AXIS_NAMES, Event, Reading, State
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +112,6 @@ class NotifierStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    __pydantic_config__: ClassVar[dict[str, bool]] = {"allow_inf_nan": False}
-
     sensor: str
     time: str
     # As configured
@@ -130,6 +126,7 @@ class Snapshot:
     speed_fault: str | None = None  # why the speed from MQTT is ignored
     run_h: float | None = None
     starts: int | None = None
+    model: int | None = None  # the number of the active one
     learning: LearningProgress | None = None
     forecast: Forecast | None = None
     # What has happened, and what people have said
@@ -160,16 +157,12 @@ class Snapshot:
     @staticmethod
     def from_plain(plain: object) -> "Snapshot":
         """From what `json.loads` gave. Raises `ValueError` for anything but a snapshot."""
-        return _adapter().validate_python(plain)
+        return msgspec.convert(plain, Snapshot)
 
     @staticmethod
     def from_json(text: str | bytes | bytearray) -> "Snapshot":
         """Raises `ValueError` for anything but a snapshot."""
-        return _adapter().validate_json(text)
-
-
-@cache
-def _adapter() -> "TypeAdapter[Snapshot]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Snapshot)
+        try:
+            return msgspec.json.decode(text, type=Snapshot)
+        except RecursionError:
+            raise ValueError("a snapshot is not nested so deeply") from None

@@ -10,13 +10,14 @@ from rich.console import Console
 from broker import wait_for
 from nodes import Node, made_up_reading
 from vibmon.config import MqttConfig
-from vibmon.mqtt.detail import Detail
-from vibmon.mqtt.fleet import Fleet, Machine
+from vibmon.mqtt.fleet import Fleet
+from vibmon.overview import Point
 from vibmon.reading import State, iso_time
 from vibmon.report.terminal import view
+from vibmon.snapshot import LinkQuality, Snapshot, Spectrum
 
-SPECTRUM = {"edges_hz": [0, 100, 200, 300, 400], "db": [[-80, -20, -80, -80]], "baseline_db": [[-80] * 4]}
-LINK = {"samples": 6400, "garbled": 7, "lost": 3, "lost_is_estimate": True, "measured_rate_hz": 3190.5}
+SPECTRUM = Spectrum(edges_hz=[0, 100, 200, 300, 400], db=[[-80, -20, -80, -80]], baseline_db=[[-80] * 4])
+LINK = LinkQuality(samples=6400, garbled=7, lost=3, lost_is_estimate=True, measured_rate_hz=3190.5)
 
 
 def described(node, state=State.OK, **values):
@@ -71,7 +72,7 @@ def test_watch_needs_a_daemon(tmp_path, vibmon):
 def test_watch_shows_a_node_and_keeps_its_text_as_text(tmp_path, broker, vibmon):
     with Node(tmp_path, broker.address, "[blink]pi").connect() as node:
         event = node.tell("Louder \x1b[2J[/bold] on x.")
-        node.describe(node.read(), event, spectrum=SPECTRUM, link=LINK)
+        node.describe(node.read(), event, spectrum=vars(SPECTRUM), link=vars(LINK))
         screen = vibmon("watch", "--broker", broker.address, "--node", "[blink]pi").stdout
     for expected in (
         "[blink]pi / pump",
@@ -96,9 +97,9 @@ def test_a_watched_node_follows_readings_and_the_loss_of_the_broker(tmp_path, br
             def state():
                 node.until(lambda: True)
                 fleet.follow(0.05)
-                return fleet.machines()[0].state
+                return fleet.points()[0].state
 
-            wait_for(fleet.machines)
+            wait_for(fleet.points)
             node.describe(node.read(State.WARNING))
             node.read(State.ALARM)
             wait_for(lambda: state() == "alarm")
@@ -110,8 +111,8 @@ def test_a_watched_node_follows_readings_and_the_loss_of_the_broker(tmp_path, br
 
 def test_the_view_fits_any_terminal():
     now = time.time()
-    detail = Detail(sensor="pump", time=iso_time(now), reading=made_up_reading("pump"), spectrum=SPECTRUM)
-    machines = [Machine("", f"pump{number}", detail, now, online=True) for number in range(8)]
+    detail = Snapshot(sensor="pump", time=iso_time(now), reading=made_up_reading("pump"), spectrum=SPECTRUM)
+    machines = [Point("", f"pump{number}", detail, now, online=True) for number in range(8)]
     for width, height in ((5, 3), (40, 10), (80, 24), (200, 60)):
         console = Console(width=width, height=height, force_terminal=True)
         lines = console.render_lines(view(machines, None, console))

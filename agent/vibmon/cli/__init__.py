@@ -6,20 +6,32 @@ Those files import the numeric libraries inside their functions, so that `--help
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from io import TextIOWrapper
+from typing import Annotated, Any, cast
 
 import typer
+from typer.core import TyperGroup
 
+from vibmon.cli.output import say
 from vibmon.errors import VibmonError
 
 # Each name is a module here, which holds a function, or a Typer group, of the same name.
 COMMANDS = {
     "Start": ("demo", "init", "run", "doctor"),
     "Look": ("status", "watch", "history", "events", "report", "diagnose", "map", "clusters", "fleet"),
-    "Teach": ("acknowledge", "accept", "retrain", "relearn", "maintenance", "model"),
+    "Teach": ("acknowledge", "note", "resolve", "accept", "retrain", "relearn", "maintenance", "model"),
     "Recordings": ("record", "info", "train", "score", "evaluate", "cluster", "simulate"),
     "Data": ("backup", "restore"),
 }
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Under the headings of `COMMANDS`, each with its first sentence whole."""
+        width = max(len(name) for name in self.commands)
+        for heading, names in ({"Commands": tuple(self.commands)} if ctx.parent else COMMANDS).items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def _print_version(asked: bool) -> None:
@@ -41,23 +53,33 @@ def _vibmon(
 
 def build_app(wanted: str = "") -> typer.Typer:
     """The application with the `wanted` command alone, or with all if there is none of that name."""
-    app = typer.Typer(callback=_vibmon, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [wanted] if wanted in panels else panels:
+    # Rich's help is slower, shows a flag as if it took a value, and swallows [mqtt] as markup.
+    app = typer.Typer(
+        cls=_Grouped,
+        callback=_vibmon,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
+    )
+    names = [name for group in COMMANDS.values() for name in group]
+    for name in [wanted] if wanted in names else names:
         command = getattr(import_module(f"vibmon.cli.{name}"), name)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=panels[name])
+            app.add_typer(command, name=name, cls=_Grouped)
         else:
-            app.command(name, rich_help_panel=panels[name])(command)
+            app.command(name)(command)
     return app
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only spin on a small machine
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a locale may lack a dash, or a letter of a name
     try:
         build_app("".join(sys.argv[1:2]))()
-    except VibmonError as error:
-        sys.exit(f"vibmon: {error}")
-    except OSError as error:
-        sys.exit(f"vibmon: {error.filename}: {error.strerror}." if error.filename else f"vibmon: {error}")
+    except (VibmonError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        say(f"vibmon: {named or error}")
+        sys.exit(1)

@@ -2,14 +2,17 @@
 
 import csv
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from io import TextIOWrapper
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from vibmon.report.words import printable
+from vibmon.wording import printable
 
 if TYPE_CHECKING:
     from vibmon.sensors.files import Chunk, Recording
@@ -18,6 +21,7 @@ Item = TypeVar("Item")
 Row = Mapping[str, Any]
 
 PAGE_ROWS = 1000  # column widths are taken from this many rows, so that a table of any length streams
+LABEL_CELLS = 12
 
 
 class Format(StrEnum):
@@ -28,7 +32,7 @@ class Format(StrEnum):
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def progress(items: Iterable[Item], description: str, total: float | None = None) -> Iterable[Item]:
@@ -41,7 +45,7 @@ def progress(items: Iterable[Item], description: str, total: float | None = None
 
     def tracked() -> Iterable[Item]:
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-            yield from bar.track(items, total, description=escape(description))
+            yield from bar.track(items, total, description=escape(printable(description)))
 
     return tracked()
 
@@ -68,6 +72,7 @@ def print_rows(rows: Iterable[Row], form: Format, table_columns: Sequence[str] =
         sys.stdout.write("]\n")
     elif page := list(islice(rest := iter(rows), PAGE_ROWS)):
         if form is Format.CSV:
+            cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="replace")  # a file, in any locale
             writer = csv.writer(sys.stdout, lineterminator="\n")
             writer.writerow(map(_spreadsheet_cell, page[0]))
             writer.writerows(map(_spreadsheet_cell, row.values()) for row in chain(page, rest))
@@ -80,9 +85,17 @@ def print_record(record: Row, form: Format) -> None:
     if form is Format.TABLE:
         width = max(map(len, record))
         for name, value in record.items():
-            print(f"{name:{width}}  {table_cell(value)}")
+            print(f"{printable(name):{width}}  {table_cell(value)}")
     else:
         print_rows([record], Format.JSONL if form is Format.JSON else form)
+
+
+def print_lines(lines: Iterable[tuple[str, str]], indent: int = 0) -> None:
+    """Labelled lines of text, folded to the width of a terminal."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for label, text in lines:
+        margin = f"{'':{indent}}{label:{LABEL_CELLS}}  "
+        print(margin + f"\n{'':{len(margin)}}".join(textwrap.wrap(printable(text), max(width - len(margin), 20))))
 
 
 def table_cell(value: object) -> str:
@@ -98,7 +111,8 @@ def table_cell(value: object) -> str:
 
 def _spreadsheet_cell(value: object) -> object:
     if isinstance(value, str):
-        return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        text = printable(value)
+        return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
     return json.dumps(value) if isinstance(value, list | tuple | dict) else value
 
 

@@ -36,18 +36,18 @@ def _from_daemon(data_dir: Path | None) -> Iterator["Frame"]:
     from dataclasses import replace
 
     from vibmon.daemon.live import live_snapshots
-    from vibmon.mqtt.detail import Detail
-    from vibmon.mqtt.fleet import Machine
+    from vibmon.overview import Point
+    from vibmon.snapshot import Snapshot
     from vibmon.store.folder import find_data_dir
 
     folder = find_data_dir(data_dir)
-    machines: list[Machine] = []
+    points: list[Point] = []
     while True:
-        if snapshots := live_snapshots(folder):
-            machines = [Machine("", each["sensor"], Detail(**each), time.time(), online=True) for each in snapshots]
-            yield machines, None
-        elif machines:
-            yield [replace(machine, online=False) for machine in machines], "The daemon does not answer."
+        if snapshots := [Snapshot.from_plain(each) for each in live_snapshots(folder) or ()]:  # TEMPORARY
+            points = [Point("", each.sensor, each, time.time(), online=True) for each in snapshots]
+            yield points, None
+        elif points:
+            yield [replace(point, online=False) for point in points], "The daemon does not answer."
         else:
             raise VibmonError(f"No daemon answers in {folder}. Start `vibmon run`, or give --data-dir or --broker.")
         time.sleep(REFRESH_S)
@@ -59,5 +59,5 @@ def _from_broker(broker: str | None, config: Path | None, node: str | None) -> I
 
     nodes, fault = Fleet(broker_settings(broker, config), node, live=True), None
     while True:
-        yield nodes.machines(), fault
+        yield nodes.points(), fault
         fault = nodes.follow(REFRESH_S)

@@ -7,8 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from vibmon.overview import MachineStatus, Point, by_machine
-from vibmon.reading import State, epoch_s, iso_time
-from vibmon.snapshot import Acknowledgement, BrokerStatus, Maintenance, NotifierStatus, Snapshot, StoreStatus
+from vibmon.reading import epoch_s, iso_time
+from vibmon.snapshot import BrokerStatus, NotifierStatus, Snapshot, StoreStatus
 from vibmon.store import history
 from vibmon.store.controls import controls
 from vibmon.store.database import NODE, Store
@@ -59,14 +59,12 @@ def _point(store: Store, sensor: str, live: Snapshot | None) -> Point:
     told, snapshot = controls(store, sensor), live or _last_known(store, sensor)
     if not snapshot.reading:  # a daemon that has just started: an open alarm stands, but nothing is current
         snapshot = replace(snapshot, reading=history.latest(store, sensor))
-    until = told.maintenance_until
     snapshot = replace(
         with_events(store, snapshot, told.baseline_since),
+        model=told.model,
         learning=snapshot.learning if told.learning else None,
-        acknowledgement=Acknowledgement(condition=State(told.acknowledged)) if told.acknowledged else None,
-        maintenance=Maintenance(until=until, note=told.maintenance_note)
-        if until and epoch_s(until) > time.time()
-        else None,
+        acknowledgement=told.acknowledgement,
+        maintenance=told.maintenance,
     )
     if live:
         return Point("", sensor, snapshot, time.time() if live.reading else None, online=True)

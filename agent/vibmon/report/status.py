@@ -1,116 +1,156 @@
-"""`vibmon status`. Only what a running daemon says just now counts as current; the store gives the rest."""
+"""A sensor and its host in words, as labelled lines: what `status`, `fleet` and `watch` show to people."""
 
-import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from vibmon.reading import FLAGGED, EventKind, Reading, State, epoch_s
-from vibmon.report.words import losses
-from vibmon.store import history
-from vibmon.store.controls import controls
-from vibmon.store.database import NODE, Store
-from vibmon.store.folder import daemon_running
-from vibmon.store.retention import size_mb
+from vibmon.overview import Point
+from vibmon.reading import FLAGGED, Event, Reading, State
+from vibmon.report.old_status import statuses as statuses
+from vibmon.report.words import CAUSES, losses
+from vibmon.snapshot import Acknowledgement, BrokerStatus, LinkQuality, NotifierStatus, Snapshot, StoreStatus
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from vibmon.report.node import NodeStatus
 
-OFFLINE = "offline"  # no daemon answers for the sensor
-STARTING = "starting"  # one does, but has no reading yet
+Line = tuple[str, str]  # a label and its text
+Draft = Iterator[tuple[str, str | None]]  # without text where there is nothing to say
 
 
-def statuses(store: Store, sensors: Sequence[str], live: list[Row] | None) -> tuple[Row, list[Row]]:
-    """The node's status and each sensor's. `live` holds the daemon's snapshots, if it answered."""
-    snapshots = {snapshot["sensor"]: snapshot for snapshot in live or ()}
-    any_snapshot = next(iter(snapshots.values()), {})
-    disk = any_snapshot.get("disk") or {}
-    node = {
-        "daemon": "running" if live is not None else "not answering" if daemon_running(store.folder) else "not running",
-        "broker": any_snapshot.get("broker"),
-        "data_dir": str(store.folder),
-        "size_mb": round(size_mb(store), 1),
-        "disk_fault": disk.get("fault"),
-    } | {name: disk.get(name) or store.state(NODE, name) or 0 for name in ("dropped_unsent", "lost_readings")}
-    return node, [_sensor_status(store, sensor, snapshots.get(sensor)) for sensor in sensors]
+def point_lines(point: Point) -> list[Line]:
+    """All there is to say of a sensor."""
+    return [
+        *_said(_verdict(point)),
+        *handover_lines(point),
+        *_said(_measured(point)),
+        *progress_lines(point),
+    ]
 
 
-def _sensor_status(store: Store, sensor: str, live: Row | None) -> Row:
-    snapshot = live or {}
-    current = snapshot.get("reading")
-    last = current or vars(history.latest(store, sensor) or Reading())
-    told = controls(store, sensor)
-    row = current or dict.fromkeys(last) | {"sensor": sensor, "state": STARTING if live else OFFLINE}
-    kind = EventKind.SENSOR if row["state"] == State.SENSOR_FAULT else EventKind.CONDITION
-    event = history.last_event(store, sensor, kind)
-    explained = (
-        event and event.state in (State.SENSOR_FAULT, *FLAGGED) and event.state in (row["state"], last["condition"])
+def handover_lines(point: Point) -> list[Line]:
+    """What is wrong, what to do, and what people have said."""
+    return _said(_handover(point))
+
+
+def progress_lines(point: Point) -> list[Line]:
+    """The forecast, learning and the link."""
+    return _said(_progress(point.known, point.online))
+
+
+def node_lines(node: "NodeStatus") -> list[Line]:
+    lines = [("daemon", str(node.daemon)), ("store", f"{node.folder}, {node.disk.size_mb} MB")]
+    if node.broker and not node.broker.fault:
+        lines.append(("broker", f"{node.broker.broker}, {'connected' if node.broker.connected else 'connecting'}"))
+    if (notifier := node.notifications) and not notifier.fault:
+        lines.append(("notify", f"services: {notifier.services}, messages waiting: {notifier.waiting:,}"))
+    return lines + trouble_lines(node.disk, node.broker, node.notifications)
+
+
+def trouble_lines(disk: StoreStatus | None, broker: BrokerStatus | None, notifier: NotifierStatus | None) -> list[Line]:
+    """What is wrong with the host."""
+    return _said(_troubles(disk or StoreStatus(), broker or BrokerStatus(), notifier or NotifierStatus()))
+
+
+def is_quiet(point: Point) -> bool:
+    """Whether its numbers say it all."""
+    known = point.known
+    news = handover_lines(point) or known.learning or (known.forecast and known.forecast.likely_h is not None)
+    return point.verdict in (State.OK, State.STOPPED) and not news
+
+
+def _said(draft: Draft) -> list[Line]:
+    return [(label, text) for label, text in draft if text]
+
+
+def _verdict(point: Point) -> Draft:
+    last = point.last_reading
+    if point.reading:
+        yield "state", point.state
+    else:
+        yield "state", f"{point.state}; {f'last reading {_when(last.time)}' if last else 'no reading yet'}"
+    if last and last.condition and last.condition != point.state:
+        yield "condition", f"{last.condition} (the last verdict)"
+
+
+def _handover(point: Point) -> Draft:
+    known = point.known
+    alarm = known.alarm if point.condition in FLAGGED else None
+    opened = alarm and alarm.event
+    cause = (point.reading and point.reading.cause) or (opened and opened.cause)
+    yield "fault", point.fault
+    yield "cause", CAUSES.get(cause, cause) if cause else None
+    if alarm:
+        yield "raised", _dated(alarm.event)
+        yield "worsened", _dated(alarm.worsened)
+    yield "finding", point.finding
+    yield "advice", point.advice
+    if alarm:
+        yield "waits for", alarm.waits_for
+        yield "acknowledged", _acknowledged(point.acknowledgement)
+    yield "note", _dated(known.note)
+    if pause := known.maintenance:
+        yield "maintenance", f"until {_when(pause.until)}" + (f": {pause.note}" if pause.note else "")
+    yield "speed", known.speed_fault if point.online else None
+
+
+def _acknowledged(seen: Acknowledgement | None) -> str:
+    if not seen:
+        return "not yet"
+    stamp = ", ".join(filter(None, (seen.who and f"by {seen.who}", _when(seen.time)))) or "yes"
+    return f"{stamp}: {seen.note}" if seen.note else stamp
+
+
+def _measured(point: Point) -> Draft:
+    known, reading = point.known, point.reading or Reading()
+    if reading.health is not None and reading.severity is not None:
+        yield "health", f"{reading.health:.2f}, severity {reading.severity:.2f} (1 warns, 2 alarms)"
+    zone = f" (zone {point.zone})" if point.zone else ""
+    levels = (
+        (reading.velocity_mm_s, "{:.3g} mm/s" + zone),
+        (reading.rms_g, "{:.3g} g RMS"),
+        (reading.kurtosis, "kurtosis {:.1f}"),
+        (reading.speed_rpm, "{:,.0f} rpm"),
     )
-    in_maintenance = told.maintenance_until and epoch_s(told.maintenance_until) > time.time()
-    return row | {
-        "condition": last["condition"],
-        "model": told.model,
-        "last_seen": last["time"],
-        "reason": event.reason if event and explained else None,
-        "finding": event.finding if event and explained else None,
-        "acknowledged": last["condition"] in FLAGGED and told.acknowledged in (last["condition"], State.ALARM),
-        "maintenance_until": told.maintenance_until if in_maintenance else None,
-        "maintenance_note": told.maintenance_note if in_maintenance else None,
-        "learning": (live or store.state(sensor, "snapshot") or {}).get("learning") if told.learning else None,
-        "forecast": snapshot.get("forecast"),
-        "link": snapshot.get("link"),
-    }
+    yield "levels", ", ".join(words.format(value) for value, words in levels if value is not None)
+    if known.run_h:
+        yield "running", f"{known.run_h:,.1f} h, starts: {known.starts or 0:,}"
+    if known.model:
+        yield "model", f"{known.model}{' (provisional)' if known.learning else ''}"
+    if reading.clock_unset:
+        yield "clock", "not set; times are corrected once it is"
 
 
-def sensor_in_words(row: Row) -> Row:
-    """A line for each thing that there is something to say about."""
-    state = row["state"]
-    if state == OFFLINE:
-        state += f"; last reading {row['last_seen']}" if row["last_seen"] else "; no reading yet"
-    lines = {"sensor": row["sensor"], "state": state, "condition": _condition(row)}
-    lines |= {"reason": row["reason"], "finding": row["finding"]}
-    if row["health"] is not None:
-        lines["health"] = f"{row['health']:.2f}, severity {row['severity']:.2f} (1 warns, 2 alarms)"
-    if row["rms_g"] is not None:
-        levels = (("velocity_mm_s", "{:.3g} mm/s"), ("rms_g", "{:.3g} g RMS"), ("kurtosis", "kurtosis {:.1f}"))
-        lines["levels"] = ", ".join(words.format(row[name]) for name, words in levels if row[name] is not None)
-    if row["forecast"] and row["model"]:
-        lines["forecast"] = row["forecast"]["summary"]
-    if row["model"]:
-        lines["model"] = f"{row['model']}{' (provisional)' if row['learning'] else ''}"
-    if learning := row["learning"]:
-        lines["learning"] = f"seen {learning['running_h']:.2f} running hours in {learning['days']:.1f} days"
-        lines["waiting for"] = "; ".join(learning["waiting_for"])
-    if row["maintenance_until"]:
-        lines["maintenance"] = f"until {row['maintenance_until']} {row['maintenance_note']}".strip()
-    if row["link"]:
-        lines["link"] = _link(row["link"])
-    if row["clock_unset"]:
-        lines["clock"] = "not set; times are corrected once it is"
-    return {name: words for name, words in lines.items() if words}
+def _progress(known: Snapshot, online: bool) -> Draft:
+    yield "forecast", known.forecast.summary if known.forecast else None
+    if learning := known.learning:
+        share = "" if learning.share is None else f"{learning.share:.0%}: "
+        yield "learning", f"{share}seen {learning.running_h:.2f} running hours in {learning.days:.1f} days"
+        yield "waiting for", "; ".join(learning.waiting_for)
+    if known.link and online:
+        yield "link", _link(known.link)
 
 
-def _condition(row: Row) -> str | None:
-    if row["condition"] is None or (row["condition"] == row["state"] == State.OK):
-        return None
-    words = row["condition"] + (", acknowledged" if row["acknowledged"] else "")
-    return words if row["condition"] == row["state"] else f"{words} (the last verdict)"
-
-
-def _link(link: Row) -> str:
-    rate = f"{link['measured_rate_hz']:,.0f} samples/s measured, " if link["measured_rate_hz"] else ""
+def _link(link: LinkQuality) -> str:
+    rate = f"{link.measured_rate_hz:,.0f} samples/s measured, " if link.measured_rate_hz else ""
     return rate + losses(link)
 
 
-def node_in_words(node: Row) -> Row:
-    lines = {"daemon": node["daemon"]}
-    if broker := node["broker"]:
-        lines["broker"] = (
-            f"{broker['broker']}, {broker['fault'] or ('connected' if broker['connected'] else 'connecting')}"
-        )
-    lines["store"] = f"{node['data_dir']}, {node['size_mb']} MB"
-    if node["disk_fault"]:
-        lines["disk"] = f"nothing can be stored: {node['disk_fault']}"
-    if node["lost_readings"]:
-        lines["lost"] = f"{node['lost_readings']:,} readings could not be stored"
-    if node["dropped_unsent"]:
-        lines["unsent"] = f"{node['dropped_unsent']:,} readings were dropped before they reached the broker"
-    return lines
+def _troubles(disk: StoreStatus, broker: BrokerStatus, notifier: NotifierStatus) -> Draft:
+    yield "broker", broker.fault and f"{broker.broker}, {broker.fault}"
+    yield "notify", notifier.fault and f"messages waiting: {notifier.waiting:,}. {notifier.fault}"
+    yield "disk", disk.fault and f"not all can be stored: {disk.fault}"
+    counts = (
+        (disk.lost_readings, "lost", "readings could not be stored"),
+        (disk.lost_others, "lost", "events, waveforms or blocks of features could not be stored"),
+        (disk.dropped_unsent, "unsent", "readings were dropped before they reached the broker"),
+        (notifier.dropped, "unsent", "notifications were dropped before they were delivered"),
+    )
+    yield from ((label, f"{count:,} {what}") for count, label, what in counts if count)
+
+
+def _dated(event: Event | None) -> str | None:
+    return ": ".join(filter(None, (_when(event.time), event.reason))) if event else None
+
+
+def _when(time: str | None) -> str:
+    """From the spelling that is stored: another node's may be any text, so it is cut and not parsed."""
+    return f"{time[:19].replace('T', ' ')} UTC" if time else ""

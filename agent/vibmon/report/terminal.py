@@ -11,10 +11,11 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from vibmon.mqtt.detail import Detail, Spectrum
-from vibmon.mqtt.fleet import Machine
+from vibmon.overview import Point
 from vibmon.reading import AXIS_NAMES, FLAGGED, Reading, iso_time
-from vibmon.report.words import losses, printable
+from vibmon.report.status import handover_lines, progress_lines, trouble_lines
+from vibmon.snapshot import Spectrum
+from vibmon.wording import printable
 
 COLOURS = {
     "ok": "green",
@@ -29,11 +30,11 @@ BARS = "▁▂▃▄▅▆▇█"
 SPAN_DB = 60.0  # the most that the bars cover, down from the highest band
 CHANGE_DB = 10.0  # a single window scatters by a few dB around its baseline
 HEALTH_CELLS = 20
-LABEL_CELLS = 10
+LABEL_CELLS = 13
 FRAME_CELLS = 4  # a panel's borders and padding
 INDEXES = ("cluster_id", "om", "ri", "si", "fi", "di", "ni", "ns")
 
-Frame = tuple[list[Machine], str | None]  # the machines, and what is wrong with the source
+Frame = tuple[list[Point], str | None]  # the points, and what is wrong with the source
 Row = tuple[str, Text]  # a label and its text
 
 
@@ -42,8 +43,8 @@ def show(frames: Iterator[Frame], sensor: str | None) -> None:
     console = Console()
 
     def draw() -> RenderableType:
-        machines, notice = next(frames)
-        chosen = [machine for machine in machines if sensor in (None, machine.sensor)]
+        points, notice = next(frames)
+        chosen = [point for point in points if sensor in (None, point.sensor)]
         if not chosen:
             notice = notice or (f"No sensor is called {sensor!r}." if sensor else "No node has published yet.")
         return view(chosen, notice, console)
@@ -56,67 +57,70 @@ def show(frames: Iterator[Frame], sensor: str | None) -> None:
             live.update(draw(), refresh=True)
 
 
-def view(machines: Sequence[Machine], notice: str | None, console: Console) -> RenderableType:
+def view(points: Sequence[Point], notice: str | None, console: Console) -> RenderableType:
     """The worst first: panels for as many as fit, and a line for each of the rest. Only a change of state reorders."""
-    machines = sorted(machines, key=lambda machine: (machine.urgency, machine.node, machine.sensor))
+    points = sorted(points, key=lambda point: (point.urgency, point.title))
     parts: list[RenderableType] = [_plain(notice, "bold red")] if notice else []
-    spare = console.height - len(machines) - len(parts) if console.is_terminal else math.inf
-    for machine in machines:
+    spare = console.height - len(points) - len(parts) if console.is_terminal else math.inf
+    for point in points:
         if spare > 0:
-            panel = _panel(machine, console.width)
+            panel = _panel(point, console.width)
             spare -= len(console.render_lines(panel)) - 1
-            if spare >= 0 or len(machines) == 1:
+            if spare >= 0 or len(points) == 1:
                 parts.append(panel)
                 continue
-        parts.append(Text.assemble(_name(machine), "  ", _verdict(machine), no_wrap=True))
+        parts.append(Text.assemble(_plain(point.title, "bold"), "  ", _verdict(point), no_wrap=True))
     return Group(*parts)
 
 
-def _panel(machine: Machine, width: int) -> Panel:
-    rows: list[Row] = []
-    if machine.reading and machine.detail:
-        rows += _numbers(machine.reading)
-        if machine.detail.spectrum:
-            rows += _spectrum(machine.detail.spectrum, width - FRAME_CELLS - LABEL_CELLS)
-        rows += _notes(machine.detail)
-    if machine.detail and (event := machine.detail.event):
-        rows.append(_row("event", f"{event.time}  {event.reason} {event.finding or ''}"))
+def _panel(point: Point, width: int) -> Panel:
+    known, rows = point.known, list[Row]()
+    if point.reading:
+        rows += _numbers(point.reading, point.zone)
+        if known.spectrum:
+            rows += _spectrum(known.spectrum, width - FRAME_CELLS - LABEL_CELLS)
+    rows += [_row(*line) for line in handover_lines(point)]
+    if point.reading:
+        rows += [_row(*line) for line in progress_lines(point)]
+        rows += [
+            _row(*line, NO_VERDICT_COLOUR) for line in trouble_lines(known.disk, known.broker, known.notifications)
+        ]
+    if (event := known.event) and not any(event.reason in text.plain for _, text in rows):
+        rows.append(_row("last event", f"{event.time}  {event.reason}"))
     grid = Table.grid(Column(width=LABEL_CELLS, style="dim"), Column(ratio=1, overflow="fold"), expand=True)
     for row in rows:
         grid.add_row(*row)
     return Panel(
-        Group(_verdict(machine), grid),
-        title=_name(machine),
+        Group(_verdict(point), grid),
+        title=_plain(point.title, "bold"),
         title_align="left",
-        subtitle=None if machine.seen_s is None else iso_time(machine.seen_s),
+        subtitle=None if point.seen_s is None else iso_time(point.seen_s),
         subtitle_align="right",
-        border_style=_colour(machine.state),
+        border_style=_colour(point.state),
     )
 
 
-def _name(machine: Machine) -> Text:
-    return _plain(" / ".join(filter(None, (machine.node, machine.sensor))), "bold")
-
-
-def _verdict(machine: Machine) -> Text:
-    line = Text.assemble((f" {machine.state.upper()} ", f"bold reverse {_colour(machine.state)}"))
-    if machine.condition in FLAGGED and machine.condition != machine.state:
-        line.append(f"  condition {machine.condition}", _colour(machine.condition))
-    if (reading := machine.reading) and reading.health is not None and 0 <= reading.health <= 1:
+def _verdict(point: Point) -> Text:
+    line = Text.assemble((f" {point.state.upper()} ", f"bold reverse {_colour(point.state)}"))
+    if point.condition in FLAGGED and point.condition != point.state:
+        line.append(f"  condition {point.condition}", _colour(point.condition))
+    if (reading := point.reading) and reading.health is not None and 0 <= reading.health <= 1:
         full = round(reading.health * HEALTH_CELLS)
-        line.append("  health ").append("█" * full + "░" * (HEALTH_CELLS - full), _colour(machine.state))
+        line.append("  health ").append("█" * full + "░" * (HEALTH_CELLS - full), _colour(point.state))
         line.append(f" {reading.health:4.0%}  severity {_number(reading.severity)}")
         line.append("  provisional" if reading.provisional else "", "dim")
     return line
 
 
-def _numbers(reading: Reading) -> list[Row]:
+def _numbers(reading: Reading, zone: str | None) -> list[Row]:
     rows = []
     if reading.rms_g is not None:
-        levels = (
-            f"RMS {_number(reading.rms_g)} g  peak {_number(reading.peak_g)} g  {_number(reading.velocity_mm_s)} mm/s"
-        )
-        rows.append(_row("levels", f"{levels}  kurtosis {_number(reading.kurtosis)}"))
+        levels = [
+            f"{_number(reading.velocity_mm_s)} mm/s" + (f" (zone {zone})" if zone else ""),
+            f"RMS {_number(reading.rms_g)} g  peak {_number(reading.peak_g)} g  kurtosis {_number(reading.kurtosis)}",
+            f"{_number(reading.speed_rpm)} rpm" if reading.speed_rpm else "",
+        ]
+        rows.append(_row("levels", "  ".join(filter(None, levels))))
     if reading.cluster_id is not None:
         indexes = (f"{name.removesuffix('_id').upper()} {_number(getattr(reading, name))}" for name in INDEXES)
         rows.append(_row("indexes", "  ".join(indexes)))
@@ -148,25 +152,6 @@ def _spectrum(spectrum: Spectrum, width: int) -> list[Row]:
 def _cells(levels_db: Sequence[float], width: int) -> list[float]:
     starts = [cell * len(levels_db) // width for cell in range(width + 1)] if width > 0 else []
     return [max(levels_db[start : max(end, start + 1)]) for start, end in pairwise(starts)]
-
-
-def _notes(detail: Detail) -> list[Row]:
-    rows = []
-    if link := detail.link:
-        counts = f"{link.samples:,} samples, {losses(link.model_dump())}"
-        rows.append(_row("link", counts + (f", at {link.measured_rate_hz:.0f} Hz" if link.measured_rate_hz else "")))
-    for label, part in (("sensor", detail.link), ("broker", detail.broker), ("disk", detail.disk)):
-        if part and part.fault:
-            rows.append(_row(label, part.fault, NO_VERDICT_COLOUR))
-    if detail.learning:
-        rows.append(_row("learning", "waits for " + ("; ".join(detail.learning.waiting_for) or "training")))
-    if detail.maintenance:
-        rows.append(
-            _row("paused", f"for maintenance until {detail.maintenance.until}  {detail.maintenance.note or ''}")
-        )
-    if detail.forecast:
-        rows.append(_row("forecast", detail.forecast.summary))
-    return rows
 
 
 def _row(label: str, text: str, style: str = "") -> Row:

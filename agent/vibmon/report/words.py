@@ -1,10 +1,9 @@
 """How the report and the terminal spell verdicts, times and counts."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from vibmon.reading import State
+from vibmon.reading import Cause, State
+from vibmon.snapshot import LinkQuality
 
 # From the least worrying verdict to the most.
 HEADLINES = {
@@ -28,6 +27,17 @@ MEANINGS = {
     State.ALARM: "The machine vibrates very differently from its baseline.",
 }
 
+CAUSES = {
+    Cause.NEW_SPEED: "a new speed, with no sign of damage",
+    Cause.NEW_LOAD: "a new load, with no sign of damage",
+    Cause.STARTING: "starting or coasting down",
+    Cause.UNDECIDED: "a change, too recent to judge",
+    Cause.CHANGED: "a change that nothing harmless explains",
+    Cause.VELOCITY: "velocity above its limit",
+    Cause.CLIPPING: "shaking beyond the sensor's range",
+    Cause.STANDSTILL: "commanded to run, but at rest",
+}
+
 
 def moment(epoch_s: float) -> str:
     return f"{datetime.fromtimestamp(epoch_s, UTC):%Y-%m-%d %H:%M:%S}"
@@ -42,12 +52,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / unit_s:,.1f} {name}"
 
 
-def losses(link: Mapping[str, Any]) -> str:
-    """From a link's counts, as a sensor's snapshot holds them."""
-    about = "about " if link["lost_is_estimate"] and link["lost"] else ""
-    return f"{link['garbled']:,} garbled, {about}{link['lost']:,} lost"
-
-
-def printable(text: str) -> str:
-    """Users' text, without the control characters that would drive a terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+def losses(link: LinkQuality) -> str:
+    link = LinkQuality(**link) if isinstance(link, dict) else link  # TEMPORARY
+    about = "about " if link.lost_is_estimate and link.lost else ""
+    return f"{link.garbled:,} garbled, {about}{link.lost:,} lost"
