@@ -98,3 +98,39 @@ def test_the_wtvb01_is_refused_by_name():
     parser = WitmotionParser(COUNTS_PER_G)
     assert len(parser.feed(struct.pack("<BB13h", 0x55, 0x61, *range(13)) * 50)) == 0
     assert "WTVB01" in parser.refusal
+
+
+def test_the_wtvb01_is_refused_when_its_frequencies_could_be_a_date():
+    sent = [
+        struct.pack("<BB13h", 0x55, 0x61, 4, 3, 9, 0, 0, 0, 2500, 90, 80, 300, 24, 25, 24 + n // 5) for n in range(50)
+    ]
+    parser = WitmotionParser(COUNTS_PER_G)
+    assert len(parser.feed(b"".join(sent))) == 0
+    assert "WTVB01" in parser.refusal
+
+
+@pytest.mark.parametrize("date", [(25, 6, 28), (0, 0, 0)])
+@pytest.mark.parametrize("piece", [1, 10_000])
+def test_the_wt901sdcl_s_frames_end_in_a_clock(date, piece):
+    sent = b"".join(
+        struct.pack("<BB9h6BH", 0x55, 0x61, *row, *range(6), *date, 8, 53, *divmod((59_980 + 5 * n) % 60_000, 1000))
+        for n, row in enumerate(COUNTS)
+    )
+    parser = WitmotionParser(COUNTS_PER_G)
+    parts = [parser.feed(sent[at : at + piece]) for at in range(0, len(sent), piece)]
+    np.testing.assert_array_equal(np.concatenate([*filter(len, parts)]), in_g(COUNTS * 16, 32768)[:-1])
+    assert parser.refusal is None
+
+
+def test_a_stated_scale_is_kept_and_is_no_frame():
+    sent = frames()
+    parser = FramesParser(1)
+    np.testing.assert_array_equal(parser.feed(b"".join([*sent[:2], frame(256, np.ones((0, 0))), *sent[2:]])), COUNTS)
+    assert (parser.stated.counts_per_g, parser.garbled, parser.lost, parser.restarts) == (256, 0, 0, 0)
+
+
+def test_a_zero_is_taken_off_or_refused():
+    np.testing.assert_array_equal(FramesParser(2, (1, 2, 3)).feed(b"".join(frames())), (COUNTS - (1, 2, 3)) / 2)
+    parser = FramesParser(2, (1, 2))
+    assert len(parser.feed(b"".join(frames()))) == 0
+    assert "2 values, for 3 axes" in parser.refusal

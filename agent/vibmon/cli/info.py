@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from vibmon.cli.options import ColumnsOption, CountsOption, FormatOption, RateOption, UnitOption
+from vibmon.cli.options import ColumnsOption, CountsOption, FormatOption, RateOption, UnitOption, ZeroOption
 from vibmon.cli.output import Format, print_record, progress
 
 
 def info(
-    file: Annotated[Path, typer.Argument(help="Text, .npy, WAV or Edge Impulse JSON, gzipped or not; - is stdin.")],
+    file: Annotated[Path, typer.Argument(help="Text, .npy, Parquet, WAV or Edge Impulse JSON; - is stdin.")],
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -24,5 +25,5 @@ def info(
     from vibmon.sensors.files import ReadOptions, open_recording
     from vibmon.sensors.files.summary import summarise
 
-    recording = open_recording(file, ReadOptions(rate, unit, counts_per_g, columns))
+    recording = open_recording(file, ReadOptions(rate, unit, counts_per_g, columns, zero=zero))
     print_record(summarise(recording, progress(recording.chunks(), recording.name)), form)

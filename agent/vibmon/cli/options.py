@@ -18,11 +18,14 @@ ModelOption = Annotated[Path | None, typer.Option("--model", help="A model file,
 RateOption = Annotated[float | None, typer.Option("--rate", help="Samples a second, where the data does not say.")]
 UnitOption = Annotated[Unit | None, typer.Option("--unit", help="Unit of the samples, where the data does not say.")]
 CountsOption = Annotated[float | None, typer.Option("--counts-per-g", help="Scale of raw counts, in place of --unit.")]
+ZeroOption = Annotated[
+    str | None, typer.Option("--zero", help="What an analog sensor reads at 0 g: 338, or for each axis 338,340,352.")
+]
 ColumnsOption = Annotated[
     str | None, typer.Option("--columns", help="The axes' columns, by name or by number from 1: ax,ay,az or 2,3,4.")
 ]
 NoteOption = Annotated[str, typer.Option("--note", help="Your own words, kept with the event.")]
-PortOption = Annotated[str | None, typer.Option("--port", help="The sensor's serial port.")]
+PortOption = Annotated[str | None, typer.Option("--port", help="The sensor's serial port, or socket://HOST:PORT.")]
 BaudOption = Annotated[int | None, typer.Option("--baud", min=1, help="Means nothing on native USB or a pty.")]
 WireOption = Annotated[
     Literal["text", "witmotion", "frames"] | None, typer.Option("--wire", help="The format that the sensor sends.")

@@ -16,6 +16,9 @@ ACCELERATION_UNITS = {
     Unit.MG: r"mg|milli-?g",
     Unit.M_S2: r"m/s(ec)?2|m/s/s|ms-2|mps2|m_?s2|mss",
     Unit.MM_S2: r"mm/s(ec)?2|mm/s/s|mms-2|mm_?s2",
+    Unit.CM_S2: r"cm/s(ec)?2|cm/s/s|cms-2|cm_?s2|gal",
+    Unit.IN_S2: r"in(ch|ches)?/s(ec)?2|in/s/s|ins-2|ips2|in_?s2",
+    Unit.FT_S2: r"ft/s(ec)?2|ft/s/s|fps2|ft_?s2",
 }
 TIME_UNITS_S = {
     r"s|secs?|seconds?": 1.0,

@@ -14,7 +14,8 @@ from vibmon.sensors.files.recording import Chunk, ReadOptions, Recording
 from vibmon.sensors.files.source import MAX_AXES, Block, Source, warn
 from vibmon.sensors.files.stored import NPY, WAV, StoredFile
 from vibmon.sensors.files.timeline import UNITS_S, Pace, Timeline, agree, is_epoch, likely_unit, measure_pace
-from vibmon.units import MAX_STEADY_G, gravity_unit, wrong_unit
+from vibmon.sensors.scale import Scale, parse_zero, scale_advice
+from vibmon.units import GRAVITY_TOLERANCE, gravity_unit, looks_biased, wrong_unit
 
 MAX_G = 1e6  # beyond any accelerometer, and far from overflowing a spectrum
 LEVEL_SAMPLES = 4096  # enough to find gravity
@@ -40,7 +41,7 @@ def open_recording(path: Path, options: ReadOptions) -> Recording:
         if first is None or not (whole := first.values[np.isfinite(first.values).all(axis=1)]).size:
             raise VibmonError(f"there are no samples in {', '.join(source.axes)}.")
         level = np.median(whole[:: 1 + len(whole) // LEVEL_SAMPLES].astype(float), axis=0)
-        per_g, unit = _scale(file.name, source, options, level)
+        scale, unit = _scale(file.name, source, options, level)
         timing = _timing(file.name, source, options, first)
 
     def chunks() -> Iterator[Chunk]:
@@ -48,7 +49,7 @@ def open_recording(path: Path, options: ReadOptions) -> Recording:
         count = 0
         with file.explained():
             for block in source.blocks():
-                samples = _in_g(block.values, per_g)
+                samples = _in_g(block.values, scale)
                 if timeline and block.stamps is not None:
                     yield from timeline.chunks(samples, block.stamps)
                 else:
@@ -89,43 +90,43 @@ def _source(file: StoredFile, columns: str | None) -> Source:
     return text_source(file, columns)
 
 
-def _in_g(values: np.ndarray, per_g: float) -> np.ndarray:
+def _in_g(values: np.ndarray, scale: Scale) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
-        samples = np.asarray(np.multiply(values, 1 / per_g, dtype=np.float32, order="C"))
+        samples = scale.to_g(values)
     if not -MAX_G < samples.min() <= samples.max() < MAX_G:
         samples[~(abs(samples) < MAX_G).all(axis=1)] = np.nan
     return samples
 
 
-def _scale(name: str, source: Source, options: ReadOptions, level: np.ndarray) -> tuple[float, str]:
-    """How many of the file's values make one g, and that in words. `level` is each axis's steady value."""
-    given = options.counts_per_g or (options.unit and options.unit.per_g)
-    given_words = f"{options.counts_per_g:.10g} counts for each g" if options.counts_per_g else str(options.unit)
-    likely = gravity_unit(level)
-    if source.counts and not options.counts_per_g:
+def _scale(name: str, source: Source, options: ReadOptions, level: np.ndarray) -> tuple[Scale, str]:
+    """The file's scale, and that in words. `level` is each axis's steady value."""
+    given = Scale(options.unit, options.counts_per_g, parse_zero(options.zero))
+    own = Scale(source.unit or source.default_unit, zero=given.zero)
+    steady = level - given.zeros(len(level))
+    if source.counts and not given.counts_per_g:
         raise VibmonError("the file holds a converter's counts. Give --counts-per-g.")
-    if given and source.unit and given != source.unit.per_g:
+    if not (given.is_given or own.is_given):
+        raise VibmonError(f"the file does not state its unit. {scale_advice(steady)}")
+
+    def is_gravity(scale: Scale) -> bool:
+        return abs(math.hypot(*steady) / scale.per_g - 1) <= GRAVITY_TOLERANCE
+
+    scale = given if given.is_given else own
+    if source.unit and scale.per_g != own.per_g:
         # A header can be wrong, but an option may also be meant for other files of the same command.
-        overruled = likely != source.unit and gravity_unit(level / given) == "g"
-        taken = f"{given_words}, which gravity bears out" if overruled else source.unit
-        warn(name, f"the file states {source.unit} and the options say {given_words}. It is read as {taken}.")
-        given = given if overruled else None
-    unit = options.unit if given else source.unit or source.default_unit
-    if per_g := given or (unit and unit.per_g):
-        if (fault := wrong_unit(level / per_g)) and not given:
-            raise VibmonError(f"{fault}. Give --unit or --counts-per-g.")
-        if fault:
-            warn(name, f"{fault}. Check --unit or --counts-per-g.")
-        elif unit and likely not in (None, unit) and len(level) == MAX_AXES:
-            warn(name, f"the unit may be wrong: if the samples hold gravity, they are in {likely}, not {unit}.")
-        origin = "from the options" if given else "from the file" if source.unit else "by default"
-        return per_g, f"{given_words if given else unit}, {origin}"
-    advice = "Give --unit (g, mg, m/s2 or mm/s2) or --counts-per-g."
-    if likely:
-        advice = f"Going by gravity it is {likely}; if so, give --unit {likely}."
-    elif (size := math.hypot(*level)) > MAX_STEADY_G:
-        advice += f" If its steady part is gravity, there are about {size:.0f} counts for each g."
-    raise VibmonError(f"the file does not state its unit. {advice}")
+        scale = given if is_gravity(given) and not is_gravity(own) else own
+        taken = f"{given}, which gravity bears out" if scale is given else own
+        warn(name, f"the file states {source.unit} and the options say {given}. It is read as {taken}.")
+    if fault := wrong_unit(steady / scale.per_g):
+        if scale is own or (looks_biased(steady) and not scale.zero):
+            raise VibmonError(f"{fault}. Give --unit or --counts-per-g{', and --zero' * looks_biased(steady)}.")
+        warn(name, f"{fault}. Check --unit or --counts-per-g.")
+    elif scale.unit and len(level) == MAX_AXES and not is_gravity(scale) and (likely := gravity_unit(steady)):
+        warn(name, f"the unit may be wrong: if the samples hold gravity, they are in {likely}, not {scale.unit}.")
+    return (
+        scale,
+        f"{scale}, {'from the options' if scale is given else 'from the file' if source.unit else 'by default'}",
+    )
 
 
 def _timing(name: str, source: Source, options: ReadOptions, first: Block) -> Timing:

@@ -17,6 +17,7 @@ class ReadOptions:
     counts_per_g: float | None = None
     columns: str | None = None  # names, or numbers from 1, between commas
     default_rate_hz: float | None = None  # serves only if neither file nor user gives a rate
+    zero: str | None = None  # the value at 0 g, or one for each axis between commas
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from vibmon.config import SensorConfig
 from vibmon.errors import VibmonError
+from vibmon.sensors.scale import Scale
 from vibmon.sensors.wires import frames, text, witmotion
 from vibmon.sensors.wires.parser import Parser
 
@@ -11,17 +12,20 @@ ENCODERS = {"text": text.encode, "witmotion": witmotion.encode, "frames": frames
 def make_parser(sensor: SensorConfig, axes: int | None = None) -> Parser:
     """A parser that gives this sensor's samples in g. `axes` is how many are expected, if that is known."""
     if sensor.wire == "text":
-        return text.TextParser(per_g(sensor), sensor.columns, axes)
-    return (witmotion.WitmotionParser if sensor.wire == "witmotion" else frames.FramesParser)(per_g(sensor))
+        return text.TextParser(
+            sensor.counts_per_g or (sensor.unit and sensor.unit.per_g), sensor.columns, axes, sensor.zero
+        )
+    kind = witmotion.WitmotionParser if sensor.wire == "witmotion" else frames.FramesParser
+    return kind(per_g(sensor), sensor.zero)
 
 
 def per_g(sensor: SensorConfig) -> float:
-    """What this sensor sends for one g."""
-    if given := sensor.unit.per_g if sensor.unit else sensor.counts_per_g:
-        return given
+    """What this sensor sends for one g, unless it is on the `text` wire and prints its own unit."""
+    if (given := Scale(sensor.unit, sensor.counts_per_g)).is_given:
+        return given.per_g
     if sensor.wire == "frames":
         raise VibmonError(
-            f"{sensor.port}: `frames` carries raw counts. Give their scale with --counts-per-g: 256 for the "
-            f"Pico and ADXL345 program, {frames.SIMULATOR_COUNTS_PER_G} for the simulator. `vibmon init` finds it."
+            f"{sensor.port}: `frames` carries raw counts. Give their scale with --counts-per-g: 256 for an "
+            f"ADXL345, {frames.SIMULATOR_COUNTS_PER_G} for the simulator. `vibmon init` finds it."
         )
     return witmotion.COUNTS_PER_G if sensor.wire == "witmotion" else 1.0

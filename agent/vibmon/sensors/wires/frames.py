@@ -1,4 +1,7 @@
-"""`frames`: A5 5A, then little-endian u16 counter, u16 samples an axis, u8 axes, int16 samples, and a CRC-32."""
+"""`frames`: A5 5A, then little-endian u16 counter, u16 samples an axis, u8 axes, int16 samples, and a CRC-32.
+
+A frame of no samples and no axes states the sensor's counts for each g, in the counter's place.
+"""
 
 import struct
 import zlib
@@ -6,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from vibmon.sensors.scale import Scale
 from vibmon.sensors.wires.parser import NO_SAMPLES, Parser, Samples, to_counts
 
 SYNC = b"\xa5\x5a"
@@ -20,8 +24,8 @@ SIMULATOR_COUNTS_PER_G = 2048  # 16 bits for ±16 g
 class FramesParser(Parser):
     bytes_per_sample = 7
 
-    def __init__(self, per_g: float) -> None:
-        super().__init__(per_g)
+    def __init__(self, per_g: float, zero: tuple[float, ...] = ()) -> None:
+        super().__init__(per_g, zero)
         self._expected: int | None = None  # the next frame's counter
         self._last_size = (0, 0)  # the last frame's samples and axes
         self._in_step = False
@@ -37,7 +41,9 @@ class FramesParser(Parser):
         at = rows = filled = 0
         while at + HEADER.size <= len(data):
             sync, counter, count, axes = HEADER.unpack_from(data, at)
-            plausible = sync == SYNC and 1 <= count <= MAX_SAMPLES and 1 <= axes <= 3
+            plausible = sync == SYNC and (
+                (1 <= count <= MAX_SAMPLES and 1 <= axes <= 3) or count == axes == 0 < counter
+            )
             end = at + HEADER.size + 2 * count * axes
             if plausible and end + CRC.size > len(data):
                 break
@@ -45,6 +51,9 @@ class FramesParser(Parser):
                 self.garbled += self._in_step
                 self._in_step = False
                 at = found if (found := data.find(SYNC, at + 1)) >= 0 else len(data) - 1
+                continue
+            if not count:
+                self.stated, at = Scale(counts_per_g=counter), end + CRC.size
                 continue
             if counter != self._expected or axes != self._last_size[1]:
                 if axes != self._last_size[1]:  # another program is sending; its samples cannot join these
@@ -60,7 +69,7 @@ class FramesParser(Parser):
         self._pending = data[at:]
         if not rows:
             return NO_SAMPLES
-        samples = (np.frombuffer(b"".join(payloads), "<i2") / self._per_g).astype(np.float32).reshape(rows, -1)
+        samples = self._in_g(np.frombuffer(b"".join(payloads), "<i2").reshape(rows, -1))
         for gap in gaps:
             samples[gap] = np.nan
         return samples

@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
+from vibmon.errors import VibmonError
+from vibmon.sensors.scale import Scale
+
 Samples = NDArray[np.float32]
 NO_SAMPLES: Samples = np.empty((0, 0), np.float32)
 
@@ -14,8 +17,10 @@ class Parser(ABC):
 
     bytes_per_sample: int  # typical, for three axes
 
-    def __init__(self, per_g: float) -> None:
-        self._per_g = per_g
+    def __init__(self, per_g: float | None, zero: tuple[float, ...] = ()) -> None:
+        self._scale = Scale(counts_per_g=per_g, zero=zero)
+        self.stated: Scale | None = None  # what the sensor itself says of its scale
+        self.columns: tuple[str, ...] = ()  # the setting that would fix a choice made by gravity
         self._pending = b""
         self.garbled = 0  # samples or frames that arrived damaged
         self.chatter = 0  # lines, or runs of bytes, that were never samples
@@ -31,6 +36,13 @@ class Parser(ABC):
         """The next bytes do not follow from the last ones."""
         self._pending = b""
         self.refusal = None
+
+    def _in_g(self, values: np.ndarray) -> Samples:
+        try:
+            return self._scale.to_g(values)
+        except VibmonError as error:
+            self.refusal = str(error)
+            return NO_SAMPLES
 
 
 def to_counts(samples: Samples, counts_per_g: float) -> NDArray[np.int16]:

@@ -21,8 +21,10 @@ PRINTABLE = string.printable.encode()
 class TextParser(Parser):
     bytes_per_sample = 26
 
-    def __init__(self, per_g: float, columns: Sequence[str] = (), axes: int | None = None) -> None:
-        super().__init__(per_g)
+    def __init__(
+        self, per_g: float | None, columns: Sequence[str] = (), axes: int | None = None, zero: tuple[float, ...] = ()
+    ) -> None:
+        super().__init__(per_g, zero)
         self._wanted, self._axes = columns, axes
         self.layout: Layout | None = None
         self._others = np.empty(0, np.int64)
@@ -42,7 +44,7 @@ class TextParser(Parser):
                 self.layout.model,
                 self._others,
                 self.layout.columns,
-                self._per_g,
+                1.0,
                 self._misses,
                 MAX_MISSES,
             )
@@ -55,7 +57,7 @@ class TextParser(Parser):
             if self._misses < MAX_MISSES:
                 self._pending = self._pending[: MAX_LINE_BYTES + 1]  # enough to know that the line is too long
                 break
-        return parts[0] if len(parts) == 1 else np.concatenate(parts or [NO_SAMPLES])
+        return self._in_g(np.concatenate(parts)) if parts else NO_SAMPLES
 
     def _learn(self) -> bool:
         """Look for a layout in the pending lines, and drop those before its first. Without one, keep the last few."""
