@@ -1,141 +1,181 @@
 """Which part is at fault: bearings, shaft and gear, from some seconds of vibration. See docs/diagnosis.md."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.fft import prev_fast_len
 
-from vibmon.analysis.diagnosis.bearings import (
-    MIN_IMPACTS,
-    RATE_PER_DEFECT_HZ,
-    conclude,
-    defect_orders,
-    envelopes,
-    look_for,
+from vibmon.analysis.diagnosis.bearings import MIN_IMPACTS, RACE_ORDERS, RATE_PER_DEFECT_HZ, Search, examine
+from vibmon.analysis.diagnosis.defects import PART_NAMES, defect_orders
+from vibmon.analysis.diagnosis.result import Diagnosis, Finding, Marker
+from vibmon.analysis.diagnosis.shaft import SIDEBANDS, comparable, gear_mesh, shaft_harmonics
+from vibmon.analysis.diagnosis.speed import SEARCH_RANGE, Basis, Speed
+from vibmon.analysis.diagnosis.steady import (
+    MIN_SAMPLES,
+    QUICK_TURNS,
+    TOP_ORDER,
+    Motion,
+    Steady,
+    centred,
+    motion_of,
+    sensor_fault,
+    speed_of,
+    steadied,
+    usual_hz,
 )
-from vibmon.analysis.diagnosis.result import PART_NAMES, Diagnosis
-from vibmon.analysis.diagnosis.shaft import (
-    ORDERS,
-    SIDEBANDS,
-    SPEED_RANGE,
-    Speed,
-    gear_mesh,
-    measure_speed,
-    shaft_harmonics,
-)
-from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, Spectrum, cut_frames, hann
+from vibmon.analysis.diagnosis.velocity import EDGE_CYCLES, VelocitySpectrum, velocity_spectrum
 from vibmon.config import IsoClass, Machine
-from vibmon.features.quality import clipping
-from vibmon.features.velocity import VELOCITY_BAND_HZ, velocity_weights
+from vibmon.features.velocity import velocity_band_hz
 from vibmon.reading import AXIS_NAMES
-from vibmon.units import wrong_unit
 
-__all__ = ["Diagnosis", "diagnose", "useful_s"]
+__all__ = [
+    "Baseline",
+    "Diagnosis",
+    "Finding",
+    "Marker",
+    "VelocitySpectrum",
+    "diagnose",
+    "find_speed",
+    "useful_s",
+    "velocity_spectrum",
+]
 
-FRAME_TURNS = 64  # resolves a bearing from a shaft order 0.02 away; longer frames let slip smear its lines
 MAX_TURNS = 512  # averaging over more shows little else
 MAX_SAMPLES = 2**20  # bounds the memory at high rates
-MIN_SAMPLES = 64
-MAX_G = 100_000  # beyond any accelerometer
-VELOCITY_FRAME_S = 2.0  # keeps slow sway from leaking over the band's lower edge
-MAX_LOST_SHARE = 0.05  # holes modulate the envelope, and more of them could pass for impacts
-RATE_PER_SHAFT_HZ = 6  # the second harmonic and the noise around it
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A waveform from the same sensor while the machine was healthy."""
+
+    samples: np.ndarray  # (samples, axes) in g
+    rate_hz: float
+    speed_rpm: float | None = None
 
 
 def useful_s(rate_hz: float, machine: Machine) -> float:
     """The longest stretch that `diagnose` uses."""
-    return min(MAX_TURNS * 60 / machine.rpm if machine.rpm else np.inf, MAX_SAMPLES / rate_hz)
+    return min(MAX_TURNS / usual_hz(machine) if machine.rpm else np.inf, MAX_SAMPLES / rate_hz)
 
 
-def diagnose(samples: np.ndarray, rate_hz: float, machine: Machine, iso_class: IsoClass | None = None) -> Diagnosis:
-    """Judge the last `useful_s` of `samples`, (samples, axes) in g. What they cannot show is listed in `limits`."""
-    samples = samples[-max(round(useful_s(rate_hz, machine) * rate_hz), MIN_SAMPLES) :]
+def find_speed(samples: np.ndarray, rate_hz: float, machine: Machine) -> float | None:
+    """The shaft's rpm over the last seconds of `samples`, (samples, axes) in g; None where they do not show it."""
+    if not machine.rpm:
+        return None
+    frame_s = QUICK_TURNS / usual_hz(machine)
+    motion = Motion("", centred(samples[-max(round(2 * frame_s * rate_hz), MIN_SAMPLES) :]), rate_hz)
+    if len(samples) < MIN_SAMPLES or motion.shaft_shortfall(usual_hz(machine)):
+        return None
+    speed = speed_of(motion.spectra(frame_s, TOP_ORDER * machine.rpm / 60), machine)
+    return 60 * speed.hz if speed.basis is Basis.MEASURED else None
+
+
+def diagnose(
+    samples: np.ndarray,
+    rate_hz: float,
+    machine: Machine,
+    iso_class: IsoClass | None = None,
+    *,
+    speed_rpm: float | None = None,
+    baseline: Baseline | None = None,
+) -> Diagnosis:
+    """Judge the last `useful_s` of `samples`, (samples, axes) in g. What they cannot show is listed in `limits`.
+
+    `speed_rpm` is the speed at the time, if it is known. Nothing is named that `baseline` has too.
+    """
+    samples = _useful(samples, rate_hz, machine)
     found = Diagnosis(duration_s=len(samples) / rate_hz, rate_hz=rate_hz, iso_class=iso_class)
-    good = np.isfinite(samples).all(axis=1)
-    if fault := _sensor_fault(samples[good], len(samples)):
+    if fault := sensor_fault(samples):
         return found.noting(fault)
-    motion = {}
-    for axis, values in zip(AXIS_NAMES, samples.T, strict=False):
-        if np.ptp(values[good]):
-            motion[axis] = np.where(good, values - values[good].mean(dtype=float), 0).astype(np.float32)
-        else:
+    motion = motion_of(samples, rate_hz)
+    for axis in AXIS_NAMES[: samples.shape[1]]:
+        if axis not in motion.axes:
             found = found.noting(f"Axis {axis} never changes and is left out. Check the sensor.")
 
-    found = _with_velocity(found, list(motion.values()))
-    if not machine.rpm:
-        return found.noting("No part can be named without the shaft's speed in rpm.")
-    shaft_hz = machine.rpm / 60
-    if shortfall := _shortfall(found, "The shaft", MIN_CYCLES / shaft_hz, RATE_PER_SHAFT_HZ * shaft_hz):
-        return found.noting(shortfall)
+    now = _steady(motion, machine, speed_rpm)
+    rpm = speed_rpm or machine.min_rpm or machine.rpm if isinstance(now, str) else 60 * now.speed.hz
+    found = _with_velocity(found, motion, rpm)
+    if isinstance(now, str):
+        return found.noting(now)
+    drift_rpm = now.drift and (60 * now.speed.hz * now.drift[0], 60 * now.speed.hz * now.drift[1])
+    found = replace(found, speed=now.speed, drift_rpm=drift_rpm)
+    if now.speed.basis is Basis.ASSUMED:
+        found = found.noting(f"No shaft line lies within {SEARCH_RANGE:.0%} of {rpm:g} rpm. Is that the speed?")
 
-    length = min(len(samples), prev_fast_len(round(FRAME_TURNS * rate_hz / shaft_hz), real=True))
-    frames = {axis: cut_frames(values, length) for axis, values in motion.items()}
-    top_hz = 2 * max(ORDERS[-1], machine.gear_teeth or 0) * shaft_hz
-    spectra = [Spectrum.of(one * hann(length), rate_hz / length, top_hz) for one in frames.values()]
-    speed = measure_speed(spectra, shaft_hz)
-    found = replace(found, speed=speed, harmonics=shaft_harmonics(spectra, speed.hz))
-    if not speed.measured:
-        found = found.noting(
-            f"No shaft line lies within {SPEED_RANGE:.0%} of {machine.rpm:g} rpm. Is that the speed, and was it steady?"
+    healthy = baseline and _healthy(baseline, machine)
+    if isinstance(healthy, str):
+        found, healthy = found.noting(f"The baseline is not used. {healthy}"), None
+    found = replace(found, baseline_rpm=healthy and 60 * healthy.speed.hz)
+    return _with_bearing(_with_shaft(found, now, healthy, machine.gear_teeth), now, healthy, machine)
+
+
+def _useful(samples: np.ndarray, rate_hz: float, machine: Machine) -> np.ndarray:
+    return samples[-max(round(useful_s(rate_hz, machine) * rate_hz), MIN_SAMPLES) :]
+
+
+def _healthy(baseline: Baseline, machine: Machine) -> Steady | str:
+    samples = _useful(baseline.samples, baseline.rate_hz, machine)
+    return sensor_fault(samples) or _steady(motion_of(samples, baseline.rate_hz), machine, baseline.speed_rpm)
+
+
+def _steady(motion: Motion, machine: Machine, speed_rpm: float | None) -> Steady | str:
+    """Or why the speed cannot be had."""
+    if not (guess_hz := speed_rpm / 60 if speed_rpm else usual_hz(machine)):
+        return "No part can be named without the shaft's speed in rpm."
+    if shortfall := motion.shaft_shortfall(guess_hz):
+        return shortfall
+    run = steadied(motion, machine, speed_rpm)
+    if run.speed.basis is Basis.UNKNOWN:
+        return _unknown_speed(run.speed, machine)
+    return motion.shortfall("The shaft", 0, 5 * run.speed.hz) or run
+
+
+def _unknown_speed(speed: Speed, machine: Machine) -> str:
+    if speed.likelier_hz:
+        return (
+            f"The vibration fits {60 * speed.likelier_hz:.0f} rpm, not {60 * speed.hz:g}, so no part is named. "
+            "Give this shaft's true rpm, or on a drive its min_rpm too."
         )
-    if machine.gear_teeth:
-        least_hz = 2 * (machine.gear_teeth + SIDEBANDS[-1] + 1) * speed.hz
-        if shortfall := _shortfall(found, "The gear", 0, least_hz):
-            found = found.noting(shortfall)
-        else:
-            found = replace(found, gear=gear_mesh(spectra, speed.hz, machine.gear_teeth))
-    return _with_bearing(found, frames, speed, defect_orders(machine))
+    return f"No one speed between {machine.min_rpm:g} and {machine.rpm:g} rpm stands out, so no part is named."
 
 
-def _sensor_fault(readable: np.ndarray, count: int) -> str | None:
-    """Why nothing can be said from the `readable` ones of `count` samples."""
-    if len(readable) < MIN_SAMPLES:
-        return f"There are {len(readable)} readable samples, and {MIN_SAMPLES} is the least."
-    if (lost := 1 - len(readable) / count) > MAX_LOST_SHARE:
-        return f"{lost:.0%} of the samples are lost or garbled. Check the sensor's link."
-    if np.abs(readable).max() > MAX_G:
-        return f"The samples pass {MAX_G:,} g. Check the unit and the columns."
-    if not np.ptp(readable, axis=0).any():
-        return "The sensor's values never change. Check the sensor."
-    if unit := wrong_unit(readable.mean(axis=0, dtype=float)):
-        return f"The samples have the {unit}. Give the right unit."
-    clipped = clipping(readable)  # it makes harmonics of its own, and hides the true level
-    return clipped and f"The sensor is {clipped}."
-
-
-def _with_velocity(found: Diagnosis, motion: list[np.ndarray]) -> Diagnosis:
-    low_hz, high_hz = VELOCITY_BAND_HZ
-    if shortfall := _shortfall(found, "Velocity", 2 / low_hz, 4 * low_hz):
+def _with_velocity(found: Diagnosis, motion: Motion, rpm: float | None) -> Diagnosis:
+    low_hz, high_hz = velocity_band_hz(rpm)
+    if shortfall := motion.shortfall("Velocity", 2 / low_hz, 4 * low_hz):
         return found.noting(shortfall)
     if found.rate_hz < 2 * high_hz:
         found = found.noting(f"Velocity covers {low_hz:g}–{found.rate_hz / 2:.0f} Hz only, not up to {high_hz:g} Hz.")
-    length = min(len(motion[0]), round(VELOCITY_FRAME_S * found.rate_hz))
-    spectra = (Spectrum.of(cut_frames(one, length) * hann(length), found.rate_hz / length, high_hz) for one in motion)
-    return replace(found, velocity_mm_s=max(float(one.psd @ velocity_weights(one.hz)) for one in spectra) ** 0.5)
+    spectrum = velocity_spectrum(motion.g.T, motion.rate_hz, EDGE_CYCLES / low_hz)
+    return replace(found, velocity_mm_s=float(spectrum.axis_velocity_mm_s(rpm).max()))
 
 
-def _with_bearing(found: Diagnosis, frames: dict[str, np.ndarray], speed: Speed, orders: dict[str, float]) -> Diagnosis:
-    if not orders:
-        return found.noting("The bearing is not examined without its orders or geometry.")
-    visible = {}
-    for part, order in orders.items():
-        hz = order * speed.hz
-        if shortfall := _shortfall(found, f"The {PART_NAMES[part]}", MIN_IMPACTS / hz, RATE_PER_DEFECT_HZ * hz):
-            found = found.noting(shortfall)
-        else:
-            visible[part] = order
-    if not visible:
+def _with_shaft(found: Diagnosis, now: Steady, healthy: Steady | None, teeth: int | None) -> Diagnosis:
+    if healthy and not comparable(now, healthy):
+        found = found.noting(f"The baseline ran at {found.baseline_rpm:.0f} rpm, so the shaft is judged without it.")
+        healthy = None
+    found = replace(found, harmonics=shaft_harmonics(now, healthy))
+    if not teeth:
         return found
-    fastest_hz = max(1, *visible.values()) * speed.hz
-    bands = (band for axis in frames for band in envelopes(frames[axis], found.rate_hz, axis, fastest_hz))
-    defects = (look_for(part, order, speed, band) for band in bands for part, order in visible.items())
-    return replace(found, defects=conclude(defects))
+    if shortfall := now.motion.shortfall("The gear", 0, 2 * (teeth + SIDEBANDS[-1] + 1) * now.speed.hz):
+        return found.noting(shortfall)
+    return replace(found, gear=gear_mesh(now, teeth, healthy))
 
 
-def _shortfall(found: Diagnosis, part: str, least_s: float, least_hz: float) -> str | None:
-    needs = []
-    if found.rate_hz < least_hz:
-        needs.append(f"a sample rate of {least_hz:,.0f} Hz, not {found.rate_hz:,.0f}")
-    if found.duration_s < least_s:
-        needs.append(f"{least_s:.3g} s of data, not {found.duration_s:.3g}")
-    return f"{part} cannot be judged: that needs {', and '.join(needs)}." if needs else None
+def _with_bearing(found: Diagnosis, now: Steady, healthy: Steady | None, machine: Machine) -> Diagnosis:
+    def shortfall(name: str, order: float) -> str | None:
+        hz = order * now.speed.hz
+        return now.motion.shortfall(f"The {name}", MIN_IMPACTS / hz, RATE_PER_DEFECT_HZ * hz)
+
+    searches, orders = [], defect_orders(machine)
+    for part, order in orders.items():
+        if limit := shortfall(PART_NAMES[part], order):
+            found = found.noting(limit)
+        else:
+            searches.append(Search.at(part, order))
+    lowest, highest = RACE_ORDERS[0], min(RACE_ORDERS[1], found.rate_hz / (RATE_PER_DEFECT_HZ * now.speed.hz))
+    if not (limit := shortfall("bearing", lowest)):
+        searches.append(Search(None, lowest, highest))
+        if highest < RACE_ORDERS[1]:
+            limit = f"At this sample rate, a bearing's impacts show only up to {highest:.1f}× shaft speed."
+    if limit and not orders:
+        found = found.noting(limit)
+    return replace(found, defects=examine(now, healthy, searches)) if searches else found

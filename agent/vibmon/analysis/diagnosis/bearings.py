@@ -1,16 +1,16 @@
-"""Envelope analysis: find the band in which impacts repeat at one of a bearing's defect frequencies."""
+"""Envelope analysis: find the band in which impacts repeat at a rate that only a damaged bearing explains."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from math import cos, radians
+from functools import cache, partial
 
 import numpy as np
-from scipy.fft import ifft, next_fast_len, rfft
 
-from vibmon.analysis.diagnosis.shaft import Speed
-from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, PRECISION_BINS, Spectrum, hann
-from vibmon.config import Machine
+from vibmon.analysis.diagnosis.defects import Defect, Part, Sign
+from vibmon.analysis.diagnosis.envelope import Demodulator, Envelope, as_db
+from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, PRECISION_BINS, Spectrum
+from vibmon.analysis.diagnosis.speed import Basis, Speed
+from vibmon.analysis.diagnosis.steady import Steady
 
 HARMONICS = np.arange(1, 6)  # of the envelope; their median is the depth
 REAL_LINES, CLEAR_LINES = 3, 4  # impacts make many harmonics; a sound bearing's rolling makes one or two
@@ -18,173 +18,190 @@ CLEAR_DEPTH = 0.25  # of the modulation: the impacts then hold an eighth of the 
 POSSIBLE_DEPTH = 0.15  # sound bearings leave real lines up to about 0.12
 MIN_IMPACTS = 10  # fewer do not show a rhythm
 SLIP = 0.025  # rolling elements skid by 1 or 2%
-SLIP_PENALTY_DB = 50  # for each unit of slip: settles which of two parts owns a line that both can reach
 RATE_PER_DEFECT_HZ = 10  # four harmonics of the envelope need a band five times as wide as the first
-MIN_BAND_HZ = 375  # a narrower band cuts through the resonances that impacts ring
-HUM_HZ = (100.0, 120.0)  # a motor's magnetic forces pulse at twice the mains frequency
+RACE_ORDERS = (2.6, 10.0)  # from the outer race of 7 balls to the inner race of 17
+USUAL_ORDER = 5.0  # sets the narrowest band where the geometry is not known
+MOST_PEAKS = 4  # of one search in one band
+WHOLE_ORDER = 0.007  # couplings, belts and drives knock this near a multiple of shaft speed
+HUM_HZ = (50, 60, 100, 120, 300, 360)  # the mains, a motor's magnetic forces, and a drive's rectifier
 RIVAL_SHARE = 0.8  # other lines count as equals from this share of a defect's depth
 MAX_DIVISOR = 24  # how much slower than the defect another series of impacts is sought
 SIDE_ORDER = 0.3  # a bearing's own sidebands lie further out: the cage turns at about 0.4 of shaft speed
+CAGE_ORDERS = (0.35, 0.47)
+SIDEBAND_SHARE = 0.2  # of the depth: a defect that turns through the loaded zone has sidebands at least this high
+GROWN = 3.0  # in power: impacts that the healthy waveform has too are news only from this much louder
+OLD_SLIP = 0.01  # how far the same impacts may lie from where they were
 
 
 @dataclass(frozen=True)
-class Envelope:
-    """The spectrum of one band's squared envelope, scaled so that amplitudes are depths of modulation."""
+class Search:
+    """Where to look: within slip of one part's order, or over all that a bearing may have."""
 
-    axis: str
-    low_hz: float
-    high_hz: float
-    spectrum: Spectrum
+    part: Part | None
+    low_order: float
+    high_order: float
+
+    @classmethod
+    def at(cls, part: Part, order: float) -> "Search":
+        return cls(part, order * (1 - SLIP), order * (1 + SLIP))
 
     @property
-    def hz(self) -> np.ndarray:
-        return self.spectrum.hz
-
-    @property
-    def db(self) -> np.ndarray:
-        """Over the noise floor."""
-        return _db(self.spectrum.ratio(self.hz))
-
-
-class Sign(StrEnum):
-    ABSENT = "absent"
-    FAINT = "faint"  # real lines, but no deeper than a sound bearing's may be
-    POSSIBLE = "possible"  # deeper, but short of clear
-    AMBIGUOUS = "ambiguous"  # deep lines that something else could make
-    CLEAR = "clear"
+    def order(self) -> float:
+        return (self.low_order + self.high_order) / 2
 
 
 @dataclass(frozen=True)
-class Defect:
-    """The best evidence for a defect on one part."""
-
-    part: str
-    expected_hz: float
-    hz: float
-    harmonics_db: tuple[float, ...]  # over the envelope's noise floor
-    depth: float
-    sign: Sign
-    rival: str | None  # what else could make ambiguous lines
+class _Band:
     envelope: Envelope
-    named: bool = False  # whether this is the part that the diagnosis names
-
-    @property
-    def rank(self) -> tuple[int, bool, float]:
-        """Ambiguous lines rank with clear ones, so that their sidebands are never named in their place."""
-        grade = {Sign.ABSENT: 0, Sign.FAINT: 1, Sign.POSSIBLE: 2, Sign.AMBIGUOUS: 3, Sign.CLEAR: 3}[self.sign]
-        strength_db = float(np.mean(self.harmonics_db)) - SLIP_PENALTY_DB * abs(self.hz / self.expected_hz - 1)
-        return grade, self.part != "cage", strength_db  # the cage also modulates the other parts' impacts
+    speed: Speed
+    healthy: Callable[[], Envelope | None]  # the same band in the baseline, worked out only if it is needed
+    healthy_hz: float
 
 
-def defect_orders(machine: Machine) -> dict[str, float]:
-    """Impacts for each turn of the shaft, for each part that `machine` describes."""
-    bpfo, bpfi, bsf, ftf = machine.bpfo, machine.bpfi, machine.bsf, machine.ftf
-    if machine.balls and machine.ball_diameter_mm and machine.pitch_diameter_mm:
-        size = machine.ball_diameter_mm / machine.pitch_diameter_mm
-        r = size * cos(radians(machine.contact_angle_deg))
-        bpfo, bpfi = bpfo or machine.balls * (1 - r) / 2, bpfi or machine.balls * (1 + r) / 2
-        bsf, ftf = bsf or (1 - r * r) / (2 * size), ftf or (1 - r) / 2
-    # A ball's defect strikes both races in each spin.
-    orders = {"outer_race": bpfo, "inner_race": bpfi, "ball": bsf and 2 * bsf, "cage": ftf}
-    return {part: order for part, order in orders.items() if order}
+def examine(now: Steady, healthy: Steady | None, searches: list[Search]) -> tuple[Defect, ...]:
+    """The best evidence from each search over all bands, strongest first. The first is named if it is clear."""
+    fastest_hz = max(1, *(search.order if search.part else USUAL_ORDER for search in searches)) * now.speed.hz
+    top_hz = max(1, *(search.high_order for search in searches)) * now.speed.hz
+
+    @cache
+    def demodulator(of_healthy: bool, axis: str) -> Demodulator:
+        run = healthy if healthy and of_healthy else now
+        g = run.motion.g[run.motion.axes.index(axis)]
+        return Demodulator(axis, g, run.motion.rate_hz, run.frame_s, fastest_hz, top_hz)
+
+    def in_healthy(envelope: Envelope) -> Envelope | None:
+        has_axis = healthy and envelope.axis in healthy.motion.axes
+        return demodulator(True, envelope.axis).like(envelope) if has_axis else None
+
+    envelopes = (envelope for axis in now.motion.axes for envelope in demodulator(False, axis).envelopes())
+    bands = (_Band(one, now.speed, cache(partial(in_healthy, one)), (healthy or now).speed.hz) for one in envelopes)
+    return _conclude(_look(search, band) for band in bands for search in searches)
 
 
-def envelopes(frames: np.ndarray, rate_hz: float, axis: str, fastest_hz: float) -> Iterator[Envelope]:
-    """The envelope of the whole spectrum, then of its halves, quarters and so on, which overlap by half."""
-    length = frames.shape[1]
-    bin_hz = rate_hz / length
-    # Squaring the envelope turns this taper into Hann's.
-    flat = _flattened(rfft(frames * np.sqrt(hann(length))), round(2 * fastest_hz / bin_hz))
-    bins = flat.shape[1]
-    narrowest = min(bins, max(MIN_BAND_HZ, CLEAR_LINES * fastest_hz) / bin_hz)
-    width = bins
-    while width >= narrowest:
-        taper = hann(next_fast_len(2 * width, real=True))
-        for low in range(0, bins - width + 1, width // 2):
-            energy = np.abs(ifft(flat[:, low : low + width], len(taper))) ** 2
-            # Each frame is scaled by its own mean, so that one knock cannot outweigh the rest.
-            swing = energy / (2 * energy.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny) - taper
-            spectrum = Spectrum.of(swing, bin_hz, (HARMONICS[-1] + 1) * fastest_hz)
-            yield Envelope(axis, low * bin_hz, min((low + width) * bin_hz, rate_hz / 2), spectrum)
-        width //= 2
-
-
-def _flattened(spectra: np.ndarray, width: int) -> np.ndarray:
-    """Each stretch of `width` bins scaled to the same power, so that a loud tone cannot drown a quiet resonance."""
-    power = (np.abs(spectra) ** 2).mean(axis=0, dtype=float)
-    starts = np.arange(0, len(power), width)
-    sizes = np.diff(starts, append=len(power))
-    level = np.log(np.add.reduceat(power, starts) / sizes + np.finfo(np.float32).tiny)
-    return spectra * np.exp(-0.5 * np.interp(np.arange(len(power)), starts + sizes / 2, level)).astype(np.float32)
-
-
-def look_for(part: str, order: float, speed: Speed, envelope: Envelope) -> Defect:
-    """The strongest family of harmonics within slip of `order`, and what it is worth."""
-    spectrum = envelope.spectrum
-    step_hz = spectrum.step_hz / HARMONICS[-1]
-    low_hz, high_hz = order * np.array(speed.range_hz) * (1 - SLIP, 1 + SLIP)
-    tried_hz = np.arange(low_hz - 2 * step_hz, high_hz + 2 * step_hz, step_hz)
-    lines_hz = np.outer(tried_hz, HARMONICS)
-    ratios = spectrum.ratio(lines_hz)
-    strength = _db(ratios).mean(axis=1)
-    depths = np.median(spectrum.amplitude(lines_hz), axis=1)
-    lines = np.sum(ratios > spectrum.line_ratio, axis=1)
-    real = lines >= REAL_LINES
-
-    def defect(at: int, sign: Sign, rival: str | None = None) -> Defect:
-        hz, harmonics_db = float(tried_hz[at]), tuple(_db(ratios[at]).tolist())
-        return Defect(part, order * speed.hz, hz, harmonics_db, float(depths[at]), sign, rival, envelope)
-
-    candidates = [defect(int(strength.argmax()), Sign.ABSENT)]
-    peaks = 1 + np.flatnonzero((strength[1:-1] > strength[:-2]) & (strength[1:-1] >= strength[2:]) & real[1:-1])
-    for at in peaks.tolist():
-        rival = _rival(part, order, tried_hz[at], speed, spectrum) if depths[at] > POSSIBLE_DEPTH else None
-        if depths[at] > CLEAR_DEPTH and lines[at] >= CLEAR_LINES:
-            candidates.append(defect(at, Sign.AMBIGUOUS if rival else Sign.CLEAR, rival))
-        else:
-            candidates.append(defect(at, Sign.POSSIBLE if depths[at] > POSSIBLE_DEPTH and not rival else Sign.FAINT))
-    return max(candidates, key=lambda one: one.rank)
-
-
-def conclude(defects: Iterable[Defect]) -> tuple[Defect, ...]:
-    """The best evidence for each part, strongest first. The first is named if it is clear."""
-    by_part: dict[str, Defect] = {}
+def _conclude(defects: Iterable[Defect]) -> tuple[Defect, ...]:
+    by_part: dict[Part | None, Defect] = {}
     for defect in defects:
         by_part[defect.part] = max(by_part.get(defect.part, defect), defect, key=lambda one: one.rank)
+    anywhere = by_part.pop(None, None)
     best = sorted(by_part.values(), key=lambda one: one.rank, reverse=True)
-    if best[0].rival:  # a cage's high harmonics fall near every other part's frequency
+    if best and best[0].rival:  # a cage's high harmonics fall near every other part's frequency
         depth = best[0].depth
-        best.sort(key=lambda one: not (one.part == "cage" and one.sign is Sign.CLEAR and one.depth > depth))
+        best.sort(key=lambda one: not (one.part is Part.CAGE and one.sign is Sign.CLEAR and one.depth > depth))
+    if anywhere and (not best or (anywhere.sign is Sign.CLEAR and best[0].sign is not Sign.CLEAR)):
+        best.insert(0, anywhere)
     return replace(best[0], named=best[0].sign is Sign.CLEAR), *best[1:]
 
 
-def _rival(part: str, order: float, hz: float, speed: Speed, spectrum: Spectrum) -> str | None:
-    """What else would make deep lines at the multiples of `hz`."""
-    doubt_hz = PRECISION_BINS * spectrum.bin_hz
-    multiple = max(round(hz / speed.hz), 1)
-    # Where the speed is too uncertain to separate the two, the line belongs to the nearer.
-    reach_hz = min(multiple * speed.doubt_hz, abs(order - multiple) * speed.hz / 2)
-    if abs(hz - multiple * speed.hz) < max(doubt_hz, reach_hz):
-        return f"{multiple}× shaft speed"
-    if any(abs(hz - hum_hz) < doubt_hz for hum_hz in HUM_HZ):
+def _look(search: Search, band: _Band) -> Defect:
+    """The strongest family of harmonics in the search's range, and what it is worth."""
+    spectrum, speed = band.envelope.spectrum, band.speed
+    step_hz = spectrum.step_hz / HARMONICS[-1]
+    low_hz, high_hz = search.low_order * (speed.hz - speed.doubt_hz), search.high_order * (speed.hz + speed.doubt_hz)
+    tried_hz = np.arange(max(low_hz - 2 * step_hz, step_hz), high_hz + 2 * step_hz, step_hz)
+    ratios = spectrum.ratio(np.outer(tried_hz, HARMONICS))
+    strength = as_db(ratios).mean(axis=1)
+    lines = np.sum(ratios > spectrum.line_ratio, axis=1)
+
+    def defect(at: int) -> Defect:
+        hz = float(tried_hz[at])
+        return Defect(
+            part=search.part,
+            expected_hz=search.order * speed.hz if search.part else hz,
+            hz=hz,
+            order=hz / speed.hz,
+            harmonics_db=tuple(as_db(ratios[at]).tolist()),
+            depth=_depth(spectrum, hz),
+            sign=Sign.ABSENT,
+            envelope=band.envelope,
+        )
+
+    inner = strength[1:-1]
+    peaks = 1 + np.flatnonzero((inner > strength[:-2]) & (inner >= strength[2:]) & (lines[1:-1] >= REAL_LINES))
+    if not search.part:  # any shaft makes these, and they would crowd out the rest
+        peaks = np.array([at for at in peaks if not _shaft_multiple(search, tried_hz[at], speed, spectrum)], int)
+    peaks = peaks[np.argsort(-strength[peaks])[:MOST_PEAKS]]
+    graded = (_graded(defect(at), lines[at], search, band) for at in peaks)
+    return max(graded, key=lambda one: one.rank, default=None) or defect(int(strength.argmax()))
+
+
+def _depth(spectrum: Spectrum, hz: float) -> float:
+    return float(np.median(spectrum.amplitude(hz * HARMONICS)))
+
+
+def _graded(defect: Defect, lines: int, search: Search, band: _Band) -> Defect:
+    if defect.depth <= POSSIBLE_DEPTH:
+        return replace(defect, sign=Sign.FAINT)
+    if _was_there(defect, band):
+        return replace(defect, sign=Sign.OLD)
+    rival = _rival(search, defect, band.speed)
+    if defect.depth <= CLEAR_DEPTH or lines < CLEAR_LINES:
+        return replace(defect, sign=Sign.FAINT if rival else Sign.POSSIBLE)
+    if rival:
+        return replace(defect, sign=Sign.AMBIGUOUS, rival=rival)
+    turning = _sidebands(defect, np.array([band.speed.hz])) > SIDEBAND_SHARE
+    race = Part.INNER_RACE if turning else Part.OUTER_RACE
+    return replace(defect, sign=Sign.CLEAR, likelier_race=None if search.part else race)
+
+
+def _was_there(defect: Defect, band: _Band) -> bool:
+    """Whether the healthy waveform has these impacts about as loud, at the same rate or at the same order."""
+    if not (healthy := band.healthy()):
+        return False
+    spectrum, faster = healthy.spectrum, band.speed.hz / band.healthy_hz
+    slips = np.arange(-OLD_SLIP, OLD_SLIP, spectrum.step_hz / HARMONICS[-1] / defect.hz)
+    for hz, louder in ((defect.hz, 1), (defect.hz / faster, max(faster, 1) ** 3)):
+        lines_hz = np.outer(hz * (1 + slips), HARMONICS)
+        real = np.sum(spectrum.ratio(lines_hz) > spectrum.line_ratio, axis=1) >= REAL_LINES
+        depth = np.median(spectrum.amplitude(lines_hz), axis=1)[real].max(initial=0)
+        if GROWN * louder * depth * healthy.psd > defect.depth * defect.envelope.psd:
+            return True
+    return False
+
+
+def _shaft_multiple(search: Search, hz: float, speed: Speed, spectrum: Spectrum) -> float | None:
+    """The multiple of shaft speed that `hz` cannot be told from. With no geometry, half orders count too."""
+    grain = 1 if search.part else 0.5
+    multiple = max(round(hz / speed.hz / grain) * grain, 1)
+    reach_hz = multiple * (speed.doubt_hz + (WHOLE_ORDER * speed.hz if multiple % 1 == 0 else 0))
+    if search.part:  # where the two are too close to separate, the line belongs to the nearer
+        reach_hz = min(reach_hz, abs(search.order - multiple) * speed.hz / 2)
+    return multiple if abs(hz - multiple * speed.hz) < max(PRECISION_BINS * spectrum.bin_hz, reach_hz) else None
+
+
+def _rival(search: Search, defect: Defect, speed: Speed) -> str | None:
+    """What else would make deep lines at the multiples of the defect's frequency."""
+    hz, part, spectrum = defect.hz, defect.part, defect.envelope.spectrum
+    if multiple := _shaft_multiple(search, hz, speed, spectrum):
+        return f"{multiple:g}× shaft speed"
+    if any(abs(hz - hum_hz) < PRECISION_BINS * spectrum.bin_hz for hum_hz in HUM_HZ):
         return "mains hum"
 
     def as_deep(others_hz: np.ndarray) -> bool:
         """Whether most rows of `others_hz` hold a line as deep as the defect's."""
         others = spectrum.amplitude(others_hz).reshape(len(others_hz), -1).max(axis=1, initial=0)
-        return bool(np.median(others) > RIVAL_SHARE * np.median(spectrum.amplitude(hz * HARMONICS)))
+        return bool(np.median(others) > RIVAL_SHARE * defect.depth)
 
-    first = 3 if part == "ball" else 2  # a ball strikes the two races unequally, which makes lines at half its rate
+    first = 3 if part is Part.BALL else 2  # a ball strikes the two races unequally, which makes lines at half its rate
     for divisor in range(first, min(MAX_DIVISOR, int(hz / (MIN_CYCLES / 2 * spectrum.bin_hz))) + 1):
         between = np.arange(1, len(HARMONICS) * divisor)
-        if as_deep(between[between % divisor > 0] * hz / divisor):
+        # Near a whole order an inner race's own sidebands look like one slower series.
+        sidebands = speed.basis is Basis.MEASURED and abs(hz / divisor / speed.hz - 1) < SLIP
+        if not sidebands and as_deep(between[between % divisor > 0] * hz / divisor):
             return f"slower impacts, at {hz / divisor:.1f} Hz"
-    if part == "cage":  # a damaged cage strikes sharply; a damaged ball swells and fades as it passes the load
+    if part is Part.CAGE:  # a damaged cage strikes sharply; a damaged ball swells and fades as it passes the load
         return None if as_deep(hz * (HARMONICS + 3)) else "a damaged rolling element"
     aside_hz = np.arange(MIN_CYCLES / 2 * spectrum.bin_hz, SIDE_ORDER * speed.hz, spectrum.step_hz)
-    return "a slower shaft" if as_deep(hz * HARMONICS[:, None] + np.append(aside_hz, -aside_hz)) else None
+    if as_deep(hz * HARMONICS[:, None] + np.append(aside_hz, -aside_hz)):
+        return "a slower shaft"
+    cage_hz = np.arange(*np.multiply(CAGE_ORDERS, speed.hz), spectrum.step_hz / 2)
+    if part is Part.BALL and _sidebands(defect, cage_hz) < SIDEBAND_SHARE:
+        return "something that does not ride round with the cage"
+    return None
 
 
-def _db(ratio: np.ndarray) -> np.ndarray:
-    """The 1 keeps a chance dip in the noise from counting against a family of lines."""
-    return 10 * np.log10(1 + ratio)
+def _sidebands(defect: Defect, spacings_hz: np.ndarray) -> float:
+    """Their median height over the defect's depth, at the spacing where that is greatest."""
+    lines_hz = (defect.hz * HARMONICS[:REAL_LINES, None] + np.array([-1, 1]) * spacings_hz[:, None, None]).reshape(
+        len(spacings_hz), -1
+    )
+    return float(np.median(defect.envelope.spectrum.amplitude(lines_hz), axis=1).max() / defect.depth)

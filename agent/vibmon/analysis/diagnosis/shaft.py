@@ -1,43 +1,43 @@
-"""What is locked to the shaft: its true speed, the pattern of its harmonics, and a gear's mesh."""
+"""What is locked to the shaft: the pattern of its harmonics, and a gear's mesh."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
-from vibmon.analysis.diagnosis.spectrum import PRECISION_BINS, Spectrum
-from vibmon.units import STANDARD_GRAVITY_M_S2
+from vibmon.analysis.diagnosis.spectrum import Spectrum
+from vibmon.analysis.diagnosis.speed import ORDERS
+from vibmon.analysis.diagnosis.steady import Steady
+from vibmon.analysis.diagnosis.velocity import as_mm_s
 
-SPEED_RANGE = 0.06  # an induction motor runs up to 6% under its synchronous speed, and sensor clocks are a few % off
-ORDERS = np.arange(1, 11)
 WANDER = 0.003  # of a steady machine's speed over some seconds
 LOOSE_SHARE, LOOSE_LINES = 0.15, 3  # looseness: this many orders past the second, each this share of the largest
 MISALIGNED_SHARE = 0.5  # misalignment: twice shaft speed reaches this share of once
+RISEN = 2.0  # an order has grown once it doubles; load and remounting move a healthy one by less
+GROWN_SHARE = 0.5  # of all the baseline's orders together, which the grown ones must add
+SAME_SPEED = 0.1  # further apart, the frame's resonances change the orders more than a fault does
 SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
 DAMAGED_RATIO = 2.0  # of sidebands to mesh; a sound but lightly loaded gear comes close to it
 MESH_LEAD = 1.5  # a sideband of amplitude modulation is smaller than its carrier
 DAMAGED_SIDEBANDS = 4  # an eccentric but sound gear makes one pair; a damaged tooth makes many
 
 
-@dataclass(frozen=True)
-class Speed:
-    nominal_hz: float
-    hz: float
-    measured: bool = False
-    doubt_hz: float = 0.0  # of a measured speed
+class Pattern(StrEnum):
+    IMBALANCE = "imbalance"
+    MISALIGNMENT = "misalignment"
+    LOOSENESS = "looseness"
 
-    @property
-    def range_hz(self) -> tuple[float, float]:
-        """Where the true speed may lie. It takes in the nominal one, in case a stray tone was measured."""
-        if self.measured:
-            return min(self.hz, self.nominal_hz), max(self.hz, self.nominal_hz)
-        return self.hz * (1 - SPEED_RANGE), self.hz * (1 + SPEED_RANGE)
+
+PATTERN_ORDERS = {Pattern.IMBALANCE: 1, Pattern.MISALIGNMENT: 2, Pattern.LOOSENESS: len(ORDERS)}
 
 
 @dataclass(frozen=True)
 class Harmonics:
     orders_mm_s: tuple[float, ...]  # RMS velocity at 1, 2, 3... times shaft speed, on the worst axis of each
-    pattern: str | None  # imbalance, misalignment or looseness
+    pattern: Pattern | None  # of the orders; with a baseline, of those that have grown
     pattern_mm_s: float  # of the orders that make the pattern
+    baseline_mm_s: tuple[float, ...] | None = None  # the orders of a healthy waveform at this speed
+    rise: float | None = None  # of the pattern's orders over the baseline's
 
 
 @dataclass(frozen=True)
@@ -49,40 +49,46 @@ class Gear:
     damaged: bool
 
 
-def measure_speed(spectra: list[Spectrum], nominal_hz: float) -> Speed:
-    """The speed near the nominal one whose harmonics stand highest, if its first or second is a clear line."""
-    bin_hz, line_ratio = spectra[0].bin_hz, spectra[0].line_ratio
-    step_hz = spectra[0].step_hz / ORDERS[-1]
-    tried_hz = np.arange(nominal_hz * (1 - SPEED_RANGE), nominal_hz * (1 + SPEED_RANGE), step_hz)
-    ratios = np.max([spectrum.ratio(np.outer(tried_hz, ORDERS)) for spectrum in spectra], axis=0)
-    # Low orders weigh more: among the high ones, some line of a bearing or another shaft always fits by chance.
-    best = int((np.log1p(ratios / line_ratio) / ORDERS**2).sum(axis=1).argmax())
-    clear = ORDERS[ratios[best] > line_ratio]
-    if best in (0, len(tried_hz) - 1) or not np.any(clear <= 2):
-        return Speed(nominal_hz, nominal_hz)
-    return Speed(nominal_hz, float(tried_hz[best]), True, float(PRECISION_BINS * bin_hz / np.linalg.norm(clear)))
+def comparable(now: Steady, healthy: Steady) -> bool:
+    return abs(now.speed.hz / healthy.speed.hz - 1) < SAME_SPEED
 
 
-def shaft_harmonics(spectra: list[Spectrum], speed_hz: float) -> Harmonics:
+def shaft_harmonics(now: Steady, healthy: Steady | None) -> Harmonics:
     """Orders above half the sample rate are left out; at least two must lie under it."""
-    lines_hz = speed_hz * ORDERS[speed_hz * ORDERS < spectra[0].hz[-1]]
-    rms_g = np.array([_line_g(spectra, hz) for hz in lines_hz])
-    mm_s = rms_g * 1000 * STANDARD_GRAVITY_M_S2 / (2 * np.pi * lines_hz)
+    orders = ORDERS[ORDERS < min(one.spectra[0].hz[-1] / one.speed.hz for one in (now, healthy or now))]
+    mm_s = _orders_mm_s(now, orders, with_noise=False)
+    if not healthy:
+        pattern = _pattern(mm_s)
+        return Harmonics(tuple(mm_s.tolist()), pattern, _level(mm_s, pattern))
+    before = _orders_mm_s(healthy, orders, with_noise=True)  # a line under the noise may have been there all along
+    grown = np.where(mm_s > RISEN * before, mm_s - before, 0)
+    pattern = _pattern(grown) if np.linalg.norm(grown) > GROWN_SHARE * np.linalg.norm(before) else None
+    level = _level(mm_s, pattern)
+    rise = level / _level(before, pattern) if pattern else None
+    return Harmonics(tuple(mm_s.tolist()), pattern, level, tuple(before.tolist()), rise)
+
+
+def _orders_mm_s(run: Steady, orders: np.ndarray, with_noise: bool) -> np.ndarray:
+    lines_hz, measure = run.speed.hz * orders, Spectrum.rms if with_noise else Spectrum.line_rms
+    return as_mm_s(np.array([max(measure(axis, hz, WANDER * hz) for axis in run.spectra) for hz in lines_hz]), lines_hz)
+
+
+def _pattern(mm_s: np.ndarray) -> Pattern | None:
     once, twice, higher = mm_s[0], mm_s[1], mm_s[2:]
-    pattern: str | None
     if np.sum(higher > LOOSE_SHARE * mm_s.max()) >= LOOSE_LINES:
-        pattern, level = "looseness", float(np.linalg.norm(mm_s))
-    elif np.any(higher > max(once, twice)) or not mm_s.any():  # vanes or blades: the machine's own voice
-        pattern, level = None, 0.0
-    elif twice > MISALIGNED_SHARE * once:
-        pattern, level = "misalignment", np.hypot(once, twice)
-    else:
-        pattern, level = "imbalance", once
-    return Harmonics(tuple(mm_s.tolist()), pattern, float(level))
+        return Pattern.LOOSENESS
+    if np.any(higher > max(once, twice)) or not mm_s.any():  # vanes or blades: the machine's own voice
+        return None
+    return Pattern.MISALIGNMENT if twice > MISALIGNED_SHARE * once else Pattern.IMBALANCE
 
 
-def gear_mesh(spectra: list[Spectrum], speed_hz: float, teeth: int) -> Gear:
+def _level(mm_s: np.ndarray, pattern: Pattern | None) -> float:
+    return float(np.linalg.norm(mm_s[: PATTERN_ORDERS[pattern]])) if pattern else 0.0
+
+
+def gear_mesh(run: Steady, teeth: int, healthy: Steady | None = None) -> Gear:
     """The mesh and its sidebands, on the axis where they are strongest together."""
+    spectra, speed_hz = run.spectra, run.speed.hz
     tried_hz = speed_hz * teeth + np.arange(-speed_hz / 2, speed_hz / 2, spectra[0].step_hz)
     family_hz = np.outer(tried_hz, 1 + np.append(0, SIDEBANDS) / teeth)
     strengths = np.array([spectrum.amplitude(family_hz).sum(axis=1) for spectrum in spectra])
@@ -92,8 +98,6 @@ def gear_mesh(spectra: list[Spectrum], speed_hz: float, teeth: int) -> Gear:
     count = int(np.count_nonzero(sidebands_g))
     is_mesh = MESH_LEAD * max(sidebands_g) < mesh_g  # or else these are only some of a long row of shaft harmonics
     damaged = is_mesh and count >= DAMAGED_SIDEBANDS and sum(sidebands_g) > DAMAGED_RATIO * mesh_g
+    if damaged and healthy:
+        damaged = sum(sidebands_g) > RISEN * gear_mesh(healthy, teeth).sidebands_g
     return Gear(float(tried_hz[best]), mesh_g, count, sum(sidebands_g), damaged)
-
-
-def _line_g(spectra: list[Spectrum], hz: float) -> float:
-    return max(spectrum.line_rms(hz, WANDER * hz) for spectrum in spectra)

@@ -6,8 +6,10 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
+from scipy.fft import next_fast_len, rfft
 from scipy.special import gammainccinv  # scipy.fft has loaded it already
+
+from vibmon.features.spectrum import hann
 
 MIN_CYCLES = 6  # a Hann line is four bins wide, so closer lines leave no noise floor between them
 FLOOR_BINS = 64  # the floor is a median of this many bins: steady to about 1 dB, and local enough to follow a slope
@@ -15,6 +17,14 @@ PADDING = 2  # points for each bin; a line between two points then loses 0.35 dB
 HANN_BINS = 1.5  # the taper's noise bandwidth
 CHANCE = 3e-4  # that noise alone makes one bin count as a line
 PRECISION_BINS = 0.3  # how far noise and the grid can move a line's peak
+LEAST_DOUBT_BINS = 0.05  # of a line far above the noise, for wander and the interpolation
+VALLEY = 4  # a peak stands this far above the spectrum on both sides; a slope or a resonance does not
+MIN_FRAME = 16
+TINY = float(np.finfo(np.float32).tiny)
+
+
+def frame_length(samples: int, wanted: float) -> int:
+    return min(samples, next_fast_len(max(round(min(wanted, samples)), MIN_FRAME), real=True))
 
 
 def cut_frames(signal: np.ndarray, length: int) -> np.ndarray:
@@ -24,8 +34,11 @@ def cut_frames(signal: np.ndarray, length: int) -> np.ndarray:
     return frames - frames.mean(axis=1, keepdims=True)
 
 
-def hann(length: int) -> np.ndarray:
-    return np.sin(np.pi * np.arange(length, dtype=np.float32) / length) ** 2
+def running_median(power: np.ndarray) -> np.ndarray:
+    """Of the `FLOOR_BINS` around each point of a padded spectrum."""
+    span = min(PADDING * FLOOR_BINS, len(power))
+    medians = np.median(sliding_window_view(power, span)[:: span // 4], axis=1)
+    return np.interp(np.arange(len(power)), span // 2 + span // 4 * np.arange(len(medians)), medians)
 
 
 @dataclass(frozen=True)
@@ -47,10 +60,12 @@ class Spectrum:
         # Noise is gamma distributed. Counting only frames that do not overlap errs on the safe side.
         freedom = (count + 1) / 2
         median, rare = gammainccinv(freedom, [0.5, CHANCE]) / freedom
-        span = min(PADDING * FLOOR_BINS, len(power))
-        medians = np.median(sliding_window_view(power, span)[:: span // 4], axis=1)
-        floor = np.interp(np.arange(len(power)), span // 2 + span // 4 * np.arange(len(medians)), medians) / median
-        return cls(bin_hz, power, floor + np.finfo(np.float32).tiny, float(rare))
+        return cls(bin_hz, power, running_median(power) / median + TINY, float(rare))
+
+    @classmethod
+    def welch(cls, signal: np.ndarray, rate_hz: float, frame_s: float, top_hz: float) -> Self:
+        length = frame_length(len(signal), frame_s * rate_hz)
+        return cls.of(cut_frames(signal, length) * hann(length), rate_hz / length, top_hz)
 
     @property
     def step_hz(self) -> float:
@@ -74,13 +89,46 @@ class Spectrum:
 
     def line_rms(self, hz: float, within_hz: float) -> float:
         """The RMS of a line that may have wandered by `within_hz` to either side, or 0 if none stands there."""
-        reach_hz = within_hz + 2 * self.bin_hz
-        near = slice(max(round((hz - reach_hz) / self.step_hz), 0), round((hz + reach_hz) / self.step_hz) + 1)
+        near = self._near(hz, within_hz)
         power, floor = self.power[near], self.floor[near]
-        if not np.any(power > self.line_ratio * floor):
-            return 0.0
-        return float(np.sqrt(max((power - floor).sum(), 0) / (2 * HANN_BINS * PADDING)))
+        return _rms(max((power - floor).sum(), 0)) if np.any(power > self.line_ratio * floor) else 0.0
+
+    def rms(self, hz: float, within_hz: float) -> float:
+        """The same with the noise, whether or not there is a line."""
+        return _rms(self.power[self._near(hz, within_hz)].sum())
+
+    def _near(self, hz: float, within_hz: float) -> slice:
+        reach_hz = within_hz + 2 * self.bin_hz
+        return slice(max(round((hz - reach_hz) / self.step_hz), 0), round((hz + reach_hz) / self.step_hz) + 1)
 
     @cached_property
     def _excess(self) -> np.ndarray:
         return np.maximum(self.power - self.floor, 0)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The peaks that stand out on any axis, by rising frequency."""
+
+    hz: np.ndarray
+    doubt_hz: np.ndarray
+    g: np.ndarray  # amplitude, over all axes
+    height: np.ndarray  # the logarithm of how far each passes the least that counts
+
+    @classmethod
+    def of(cls, spectra: list[Spectrum]) -> Self:
+        first = spectra[0]
+        ratio = np.max([one.power / one.floor for one in spectra], axis=0) + TINY
+        inner = ratio[1:-1]
+        at = 1 + np.flatnonzero((inner > ratio[:-2]) & (inner >= ratio[2:]) & (inner > first.line_ratio))
+        aside = PADDING + np.arange(2 * PADDING + 1)
+        valleys = [ratio.take(at[:, None] + side * aside, mode="clip").min(axis=1) for side in (-1, 1)]
+        at = at[ratio[at] > VALLEY * np.maximum(*valleys)]
+        before, top, after = np.log([ratio[at - 1], ratio[at], ratio[at + 1]])
+        hz = (at + (before - after) / (2 * (before - 2 * top + after))) * first.step_hz
+        g = np.linalg.norm([one.amplitude(hz) for one in spectra], axis=0)
+        return cls(hz, first.bin_hz * (LEAST_DOUBT_BINS + ratio[at] ** -0.5), g, top - np.log(first.line_ratio))
+
+
+def _rms(summed_power: float) -> float:
+    return float(np.sqrt(summed_power / (2 * HANN_BINS * PADDING)))
