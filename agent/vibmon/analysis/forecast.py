@@ -1,13 +1,13 @@
 """The running time left until the alarm level, from the trend of severity and health. See docs/forecast.md."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from vibmon.reading import ALARM_SEVERITY
+from vibmon.snapshot import Forecast
 
 HEALTHY_SEVERITY = 0.7  # healthy machines drift about below this, and a rise there says nothing
 BLOCKS = 8  # a look-back is cut into this many medians, which hides knocks and the likeness of neighbouring points
@@ -19,16 +19,6 @@ SWING_H = 24.0  # severity swings with the day's load and warmth, and a crest re
 SEVERITY_NOISE = 0.05  # of a ten-minute mean
 MARGIN = 2.0  # wear speeds up and slows down, which no fit to the past can show
 STALE_H = 1.0
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """Running hours until the alarm level; all None where `summary` gives a reason instead."""
-
-    summary: str
-    soonest_h: float | None = None
-    likely_h: float | None = None
-    latest_h: float | None = None
 
 
 def forecast(running_h: ArrayLike, health: ArrayLike, severity: ArrayLike) -> Forecast:

@@ -2,6 +2,8 @@
 
 import shutil
 import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +25,14 @@ from vibmon.cli.output import Format, print_record, say, table_cell
 from vibmon.errors import VibmonError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from vibmon.analysis.diagnosis import Diagnosis
+    from vibmon.config import SensorConfig
+    from vibmon.sensors.files import ReadOptions
+    from vibmon.store.database import Store
+    from vibmon.store.records import Waveform
+    from vibmon.store.span import Span
 
 
 def _machine_option(help: str) -> Any:
@@ -32,7 +41,11 @@ def _machine_option(help: str) -> Any:
 
 def diagnose(
     file: Annotated[Path | None, typer.Argument(help="A recording. Without one, the last alarm's waveform.")] = None,
-    rpm: Annotated[float | None, _machine_option("Shaft speed, to within 6%.")] = None,
+    now: Annotated[bool, typer.Option("--now", help="Take the last seconds from the running daemon.")] = False,
+    waveform: Annotated[int | None, typer.Option(help="A stored waveform, by its id in `vibmon waveforms`.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="A recording of the same sensor when all was well.")] = None,
+    rpm: Annotated[float | None, _machine_option("Shaft speed, to within 6%; on a drive, the highest.")] = None,
+    min_rpm: Annotated[float | None, _machine_option("The lowest speed on a drive; the speed is then found.")] = None,
     bpfo: Annotated[float | None, _machine_option("Outer race order, as a multiple of shaft speed.")] = None,
     bpfi: Annotated[float | None, _machine_option("Inner race order.")] = None,
     bsf: Annotated[float | None, _machine_option("Ball spin order, not doubled.")] = None,
@@ -58,47 +71,85 @@ def diagnose(
 ) -> None:
     """Name the part at fault in a recording or an alarm: bearing, shaft or gear.
 
-    Example: vibmon diagnose pump.csv --rpm 1480 --bpfo 3.585 --bpfi 5.415 --bsf 2.357 --ftf 0.398
+    Example: vibmon diagnose pump.csv --rpm 1480 --baseline pump-when-new.csv
     """
-    from vibmon.analysis import diagnosis
-    from vibmon.config import configured_sensor, validate
+    from vibmon.analysis import diagnosis, outlook
+    from vibmon.config import configured_sensor
+    from vibmon.sensors.files import ReadOptions
+    from vibmon.store.database import open_store
+    from vibmon.store.span import parse_span
 
-    known = configured_sensor(config, sensor) if config else None
-    if not file:
-        from vibmon.analysis.outlook import stored_sensor, waveform_samples
-        from vibmon.store.database import open_store
-        from vibmon.store.history import waveforms
-        from vibmon.store.span import parse_span
-
-        with open_store(data_dir) as store:
-            sensor = store.pick_sensor(known.name if known else sensor)
-            alarms = waveforms(store, parse_span(since, until), sensor)
-            known = known or stored_sensor(store, sensor)
-        if not alarms:
-            when = " in that time" if since or until else ""
-            raise VibmonError(f"{sensor} has no stored alarm{when}. Give a recording; `vibmon record` makes one.")
-
-    given = {"rpm": rpm, "bpfo": bpfo, "bpfi": bpfi, "bsf": bsf, "ftf": ftf, "gear_teeth": gear_teeth, "balls": balls}
+    if bool(file) + now + (waveform is not None) > 1:
+        raise VibmonError("Give one of a recording, --now and --waveform.")
+    given = {"rpm": rpm, "min_rpm": min_rpm, "bpfo": bpfo, "bpfi": bpfi, "bsf": bsf, "ftf": ftf, "balls": balls}
     given |= {"ball_diameter_mm": ball_diameter_mm, "pitch_diameter_mm": pitch_diameter_mm}
-    given |= {"contact_angle_deg": contact_angle_deg}
-    merged = (known.machine.model_dump() if known else {}) | {k: v for k, v in given.items() if v is not None}
-    alerts = {"iso_class": iso_class or (known and known.alerts.iso_class)}
-    (described,) = validate({"sensor": [{"port": "", "machine": merged, "alerts": alerts}]}, "the options").sensor
-
+    given |= {"contact_angle_deg": contact_angle_deg, "gear_teeth": gear_teeth}
+    known = configured_sensor(config, sensor) if config else None
+    options = ReadOptions(rate, unit, counts_per_g, columns, known.rate_hz if known else None)
     if file:
-        from vibmon.analysis.diagnosis.stretch import roughest_stretch
-        from vibmon.sensors.files import ReadOptions, open_recording
-
-        usual_hz = known.rate_hz if known else None
-        recording = open_recording(file, ReadOptions(rate, unit, counts_per_g, columns, usual_hz))
-        rate_hz = recording.rate_hz
-        stretch = roughest_stretch(recording, diagnosis.useful_s(rate_hz, described.machine))
-        samples, end_s = stretch.samples, stretch.offset_s + len(stretch.samples) / rate_hz
-        say(f"Seconds {stretch.offset_s:.1f} to {end_s:.1f} of {table_cell(recording.name)}, where it shakes hardest:")
+        described = _described(known, given, iso_class)
+        samples, rate_hz = _stretch(file, options, described, "Seconds")
+        healthy = baseline and diagnosis.Baseline(*_stretch(baseline, options, described, "Baseline: seconds"))
+        found = diagnosis.diagnose(samples, rate_hz, described.machine, described.alerts.iso_class, baseline=healthy)
     else:
-        say(f"The waveform that {table_cell(sensor)} stored at {alarms[-1].time}:")
-        samples, rate_hz = waveform_samples(alarms[-1]), alarms[-1].rate_hz
-    _print(diagnosis.diagnose(samples, rate_hz, described.machine, described.alerts.iso_class), form)
+        with open_store(data_dir) as store:
+            taken = _waveform(store, known.name if known else sensor, parse_span(since, until), now, waveform)
+            described = _described(known or outlook.stored_sensor(store, taken.sensor), given, iso_class)
+            say(f"The waveform of {table_cell(taken.sensor)} at {taken.time}:")
+            if rpm or min_rpm:
+                taken = replace(taken, speed_rpm=None)
+            if baseline:
+                healthy = diagnosis.Baseline(*_stretch(baseline, options, described, "Baseline: seconds"))
+                found = outlook.diagnose_waveform(taken, described, healthy)
+            else:
+                found = outlook.diagnose_stored(store, taken, described)
+    _print(found, form)
+
+
+def _described(known: "SensorConfig | None", given: Mapping[str, object], iso_class: str | None) -> "SensorConfig":
+    from vibmon.config import validate
+
+    machine = (known.machine.model_dump() if known else {}) | {k: v for k, v in given.items() if v is not None}
+    if given["rpm"] and not given["min_rpm"]:  # the speed at the time, even of a machine on a drive
+        machine["min_rpm"] = None
+    machine |= {"speed_topic": None, "speed_field": None}
+    alerts = {"iso_class": iso_class or (known and known.alerts.iso_class)}
+    return validate({"sensor": [{"port": "-", "machine": machine, "alerts": alerts}]}, "the options").sensor[0]
+
+
+def _stretch(file: Path, options: "ReadOptions", sensor: "SensorConfig", label: str) -> tuple["np.ndarray", float]:
+    from vibmon.analysis.diagnosis import useful_s
+    from vibmon.analysis.diagnosis.stretch import roughest_stretch
+    from vibmon.sensors.files import open_recording
+
+    recording = open_recording(file, options)
+    stretch = roughest_stretch(recording, useful_s(recording.rate_hz, sensor.machine))
+    end_s = stretch.offset_s + len(stretch.samples) / recording.rate_hz
+    say(f"{label} {stretch.offset_s:.1f} to {end_s:.1f} of {table_cell(recording.name)}, where it shakes hardest.")
+    return stretch.samples, recording.rate_hz
+
+
+def _waveform(store: "Store", sensor: str | None, span: "Span", now: bool, number: int | None) -> "Waveform":
+    from vibmon.store.records import WaveformKind
+    from vibmon.store.span import Span
+    from vibmon.store.waveforms import list_waveforms, load_waveform
+
+    if number is not None:
+        return load_waveform(store, number)
+    sensor = store.pick_sensor(sensor)
+    if now:
+        from vibmon.daemon.live import live_waveform
+
+        if waveform := live_waveform(store.folder, sensor):
+            return waveform
+        raise VibmonError(f"--now needs the daemon and the machine at {sensor} to be running. See `vibmon status`.")
+    if alarms := list_waveforms(store, sensor, span, WaveformKind.ALARM):
+        return load_waveform(store, alarms[-1].id)
+    when = "" if span == Span() else " in that time"
+    raise VibmonError(
+        f"{sensor} has no stored alarm{when}. "
+        "--now takes a waveform from the daemon, and `vibmon waveforms` lists the others."
+    )
 
 
 def _print(found: "Diagnosis", form: Format) -> None:

@@ -1,57 +1,81 @@
-"""The diagnosis and the forecast, which take too long for the loop that reads the ports and so run in a thread."""
+"""The speed, the diagnosis and the forecast, which take too long for the daemon's loop and so run in a thread."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
-
+from vibmon.analysis import diagnosis, outlook
+from vibmon.analysis.diagnosis import Finding
 from vibmon.config import SensorConfig
-from vibmon.features.settings import FeatureSettings, Floats
-from vibmon.sensors.wires.parser import Samples
-from vibmon.store.database import open_store
+from vibmon.snapshot import Forecast
+from vibmon.store.database import Store, open_store
+from vibmon.store.records import Waveform
+from vibmon.store.waveforms import healthy_waveform
 
-Spectra = tuple[Floats, Floats]  # of the last window, and of the baseline that judged it
+SPEED_EVERY_S = 30.0
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
 _thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="analyst")
 
 
-def find_fault(
-    sensor: SensorConfig, settings: FeatureSettings, windows: list[Samples], spectra_db: Spectra | None
-) -> Future[str | None]:
-    """The part at fault in words, or None if none can be named."""
-    return _thread.submit(_finding, sensor, settings, windows, spectra_db)
+def name_fault(folder: Path, sensor: SensorConfig, waveform: Waveform) -> Future[Finding | None]:
+    """What is wrong with the machine that has just been flagged, or None if nothing can be named."""
+
+    def work() -> Finding | None:
+        healthy = _with_store(sensor.name, "baseline", folder, lambda store: healthy_waveform(store, waveform))
+        return outlook.diagnose_waveform(waveform, sensor, healthy and outlook.as_baseline(healthy)).told
+
+    return _thread.submit(_guarded, sensor.name, "diagnosis", work)
+
+
+def examine_baseline(folder: Path, sensor: SensorConfig) -> Future[Finding | None]:
+    """What is wrong already in the healthy waveforms that were stored last."""
+    return _thread.submit(
+        _with_store, sensor.name, "diagnosis", folder, lambda store: outlook.examine_baseline(store, sensor)
+    )
+
+
+def find_speed(sensor: SensorConfig, waveform: Waveform) -> Future[float | None]:
+    """In rpm."""
+    samples = outlook.waveform_samples(waveform)
+    return _thread.submit(
+        _guarded, sensor.name, "speed", lambda: diagnosis.find_speed(samples, waveform.rate_hz, sensor.machine)
+    )
+
+
+def forecast(folder: Path, sensor: str) -> Future[Forecast | None]:
+    """From the sensor's stored history."""
+    return _thread.submit(_with_store, sensor, "forecast", folder, lambda store: outlook.stored_forecast(store, sensor))
+
+
+def _with_store(sensor: str, what: str, folder: Path, work: Callable[[Store], Result]) -> Result | None:
+    def opened() -> Result:
+        with open_store(folder) as store:
+            return work(store)
+
+    return _guarded(sensor, what, opened)
+
+
+def _guarded(sensor: str, what: str, work: Callable[[], Result]) -> Result | None:
+    try:
+        return work()
+    except Exception as error:  # readings and alarms go out regardless
+        log.warning("%r: there is no %s: %r", sensor, what, error)
+        return None
+
+
+Spectra = tuple[Any, Any]
+
+
+def find_fault(sensor: SensorConfig, _: object, waveform: Any, __: object) -> Future[str | None]:
+    return _thread.submit(lambda: outlook.diagnose_waveform(waveform, sensor, None).finding)
 
 
 def look_ahead(folder: Path, sensor: str) -> Future[dict[str, Any] | None]:
-    """The forecast from the sensor's stored history."""
-    return _thread.submit(_forecast, folder, sensor)
-
-
-def _finding(
-    sensor: SensorConfig, settings: FeatureSettings, windows: list[Samples], spectra_db: Spectra | None
-) -> str | None:
-    from vibmon.analysis.diagnosis import diagnose
-    from vibmon.analysis.diagnosis.change import Change
-
-    try:
-        found = diagnose(np.concatenate(windows), settings.rate_hz, sensor.machine, sensor.alerts.iso_class)
-        return (Change(settings, *spectra_db).applied_to(found) if spectra_db else found).finding
-    except Exception:  # the alarm goes out regardless
-        log.exception("%r: the diagnosis failed.", sensor.name)
-        return None
-
-
-def _forecast(folder: Path, sensor: str) -> dict[str, Any] | None:
-    from vibmon.analysis.outlook import stored_forecast
-
-    try:
-        with open_store(folder) as store:
-            return asdict(stored_forecast(store, sensor))
-    except Exception as error:
-        log.warning("%r: there is no forecast: %s", sensor, error)
-        return None
+    return _thread.submit(_with_store, sensor, "forecast", folder, lambda s: asdict(outlook.stored_forecast(s, sensor)))

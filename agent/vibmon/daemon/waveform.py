@@ -1,18 +1,21 @@
-"""The last seconds of samples, for naming the part at fault and for the waveform that is kept of each alarm."""
+"""The last seconds of samples, and the waveforms that are kept of them: at alarms, daily, and of each healthy mode."""
 
 import math
 from collections import deque
+from itertools import islice
 
 import numpy as np
 
 from vibmon.features.settings import FeatureSettings
-from vibmon.reading import Event
+from vibmon.reading import FLAGGED, Cause, Event, Reading, State
 from vibmon.sensors.wires.parser import Samples
-from vibmon.store.records import Waveform
+from vibmon.store.records import Waveform, WaveformKind
+from vibmon.store.waveforms import list_waveforms
 from vibmon.store.writer import Writer
 
 BEFORE_S = 8.0  # about the stretch that a verdict rests on
-AFTER_S = 4.0  # enough for a diagnosis by itself, when the fault came suddenly
+AFTER_S = 4.0  # enough for a diagnosis by itself, when the fault came suddenly or the run is short
+WHOLE_S = BEFORE_S + AFTER_S
 
 
 class Recorder:
@@ -21,31 +24,86 @@ class Recorder:
     def __init__(self, writer: Writer, settings: FeatureSettings) -> None:
         self._writer = writer
         self._rate_hz = settings.rate_hz
-        self._before, self._after = (math.ceil(span_s / settings.window_s) for span_s in (BEFORE_S, AFTER_S))
-        self._windows: deque[Samples] = deque(maxlen=self._before + self._after)
+        before, self._after, self._whole = (math.ceil(s / settings.window_s) for s in (BEFORE_S, AFTER_S, WHOLE_S))
+        self._windows: deque[Samples] = deque(maxlen=before + self._after)
         self._awaited: dict[Event, int] = {}  # how many more windows each event's waveform needs
+        self._reading = Reading()  # of the last window
+        self._settled = 0  # windows in a row since the machine came up to speed
+        self._healthy = 0  # windows in a row that are fit for the baseline of one mode
+        self._kept: set[object] | None = None  # the days and the modes that have their waveform
 
-    def add(self, window: Samples) -> None:
+    def add(self, window: Samples, reading: Reading = Reading(), suspect: bool = False) -> None:  # noqa: B008
+        """`suspect` says that a warning may be on its way."""
+        if reading.cause is Cause.STARTING:
+            self._end_run()
+        healthy = reading.state is State.OK and reading.condition not in FLAGGED
+        if _mode(reading) != _mode(self._reading):
+            self._healthy = 0
+        self._healthy = self._healthy + 1 if healthy and not (suspect or reading.maintenance) else 0
+        self._settled += reading.cause is not Cause.STARTING
+        self._reading = reading
         self._windows.append(window)
         for event in list(self._awaited):
             self._awaited[event] -= 1
             if not self._awaited[event]:
-                self._store(event)
+                self._keep_alarm(event)
+        self._keep_routine(self._whole)
 
     def keep_around(self, event: Event) -> None:
-        self._awaited[event] = self._after
+        if self._windows:
+            self._awaited[event] = self._after
 
-    def recent(self) -> list[Samples]:
-        return list(self._windows)[-self._before :]
+    def recent(self) -> Waveform | None:
+        return self._last(len(self._windows), WaveformKind.ASKED) if self._windows else None
 
     def cut(self) -> None:
         """The run of windows ends here: store what there is."""
         for event in list(self._awaited):
-            self._store(event)
+            self._keep_alarm(event)
+        self._end_run()
         self._windows.clear()
 
-    def _store(self, event: Event) -> None:
+    def _end_run(self) -> None:
+        self._keep_routine(self._after)
+        self._settled = self._healthy = 0
+
+    def _keep_alarm(self, event: Event) -> None:
         del self._awaited[event]
         samples = np.concatenate(self._windows, dtype="<f4")
-        waveform = Waveform(str(event.time), event.sensor, self._rate_hz, samples.shape[1], samples.tobytes())
-        self._writer.add_waveform(waveform)
+        self._writer.add_waveform(self._waveform(samples, WaveformKind.ALARM, event.time, event.sensor))
+
+    def _keep_routine(self, least_windows: int) -> None:
+        if not self._reading.time or self._settled < least_windows:
+            return
+        if self._kept is None:
+            with self._writer.surviving():
+                stored = list_waveforms(self._writer.store, self._reading.sensor)
+                self._kept = {_day(one.time) for one in stored if one.kind is WaveformKind.DAILY}
+                self._kept |= {(one.model, one.mode) for one in stored if one.kind is WaveformKind.BASELINE}
+        due = (
+            (WaveformKind.DAILY, _day(self._reading.time), self._settled),
+            (WaveformKind.BASELINE, _mode(self._reading), self._healthy),
+        )
+        for kind, key, windows in due:
+            if self._kept is not None and windows >= least_windows and key not in self._kept:
+                self._kept.add(key)
+                self._writer.add_waveform(self._last(windows, kind))
+
+    def _last(self, windows: int, kind: WaveformKind) -> Waveform:
+        newest = list(islice(reversed(self._windows), min(windows, self._whole)))
+        samples = np.concatenate(newest[::-1], dtype="<f4")[-round(WHOLE_S * self._rate_hz) :]
+        return self._waveform(samples, kind, self._reading.time, self._reading.sensor)
+
+    def _waveform(self, samples: Samples, kind: WaveformKind, time: str | None, sensor: str) -> Waveform:
+        last, axes = self._reading, samples.shape[1]
+        return Waveform(
+            str(time), sensor, self._rate_hz, axes, samples.tobytes(), kind, last.speed_rpm, last.mode, last.model
+        )
+
+
+def _mode(reading: Reading) -> tuple[int | None, int | None]:
+    return reading.model, reading.mode
+
+
+def _day(time: str) -> str:
+    return time[:10]

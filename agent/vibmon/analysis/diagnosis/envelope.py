@@ -37,7 +37,9 @@ class Envelope:
 class Demodulator:
     """The bands of one axis, for impacts that repeat no faster than `fastest_hz`."""
 
-    def __init__(self, axis: str, g: np.ndarray, rate_hz: float, frame_s: float, fastest_hz: float, top_hz: float) -> None:
+    def __init__(
+        self, axis: str, g: np.ndarray, rate_hz: float, frame_s: float, fastest_hz: float, top_hz: float
+    ) -> None:
         length = frame_length(len(g), frame_s * rate_hz)
         self._axis, self._rate_hz, self._bin_hz, self._fastest_hz = axis, rate_hz, rate_hz / length, fastest_hz
         self._top_hz = top_hz

@@ -1,6 +1,5 @@
 """What a diagnosis found, as numbers and in words."""
 
-from bisect import bisect
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
@@ -8,7 +7,7 @@ from vibmon.analysis.diagnosis.defects import PART_NAMES, Defect, Part, Sign
 from vibmon.analysis.diagnosis.envelope import Envelope
 from vibmon.analysis.diagnosis.shaft import Gear, Harmonics, Pattern
 from vibmon.analysis.diagnosis.speed import ORDERS, Basis, Speed
-from vibmon.config import ISO_ZONE_LIMITS_MM_S, IsoClass
+from vibmon.config import IsoClass, iso_zone
 
 ZONE_MEANINGS = {
     "A": "as good as new",
@@ -85,7 +84,7 @@ class Diagnosis:
         return shaft.pattern if shaft and self._zone(shaft.pattern_mm_s) >= zone else None
 
     def _zone(self, mm_s: float) -> str:
-        return "ABCD"[bisect(ISO_ZONE_LIMITS_MM_S[self.iso_class or STRICTEST_CLASS], mm_s)]
+        return str(iso_zone(mm_s, self.iso_class or STRICTEST_CLASS))
 
     @property
     def rpm(self) -> float | None:
@@ -93,7 +92,7 @@ class Diagnosis:
 
     @property
     def iso_zone(self) -> str | None:
-        return self._zone(self.velocity_mm_s) if self.iso_class and self.velocity_mm_s is not None else None
+        return iso_zone(self.velocity_mm_s, self.iso_class)
 
     @property
     def envelope(self) -> Envelope | None:
@@ -129,6 +128,11 @@ class Diagnosis:
             advice = f"At the next planned stop, {SHAFT_REMEDIES[pattern]}."
             return Finding(f"possibly mild {pattern} ({self.harmonics.pattern_mm_s:.1f} mm/s)", advice, False)
         return None
+
+    @property
+    def names_fault(self) -> bool:
+        """As against suspecting one."""
+        return bool(self._faults())
 
     def _faults(self) -> list[tuple[str, str]]:
         faults = []

@@ -55,7 +55,7 @@ def comparable(now: Steady, healthy: Steady) -> bool:
 
 def shaft_harmonics(now: Steady, healthy: Steady | None) -> Harmonics:
     """Orders above half the sample rate are left out; at least two must lie under it."""
-    orders = ORDERS[ORDERS < min(one.spectra[0].hz[-1] / one.speed.hz for one in (now, healthy or now))]
+    orders = ORDERS[min(one.spectra[0].hz[-1] / one.speed.hz for one in (now, healthy or now)) > ORDERS]
     mm_s = _orders_mm_s(now, orders, with_noise=False)
     if not healthy:
         pattern = _pattern(mm_s)
