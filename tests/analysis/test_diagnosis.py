@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.analysis.diagnosis import diagnose
-from vibmon.analysis.diagnosis.bearings import defect_orders
+from vibmon.analysis.diagnosis.defects import defect_orders
 from vibmon.config import Machine
 from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
 
