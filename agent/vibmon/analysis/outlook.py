@@ -49,14 +49,14 @@ def waveform_samples(waveform: Waveform) -> np.ndarray:
     return np.frombuffer(waveform.samples, "<f4").reshape(-1, waveform.axes)
 
 
-def as_baseline(waveform: Waveform) -> Baseline:
-    return Baseline(waveform_samples(waveform), waveform.rate_hz, waveform.speed_rpm)
+def as_baseline(waveform: Waveform | None) -> Baseline | None:
+    return Baseline(waveform_samples(waveform), waveform.rate_hz, waveform.speed_rpm) if waveform else None
 
 
 def diagnose_stored(store: Store, waveform: Waveform, sensor: SensorConfig) -> Diagnosis:
     """Against the healthy waveform that belongs to it. A healthy one is judged by itself."""
     healthy = None if waveform.kind is WaveformKind.BASELINE else healthy_waveform(store, waveform)
-    return diagnose_waveform(waveform, sensor, healthy and as_baseline(healthy))
+    return diagnose_waveform(waveform, sensor, as_baseline(healthy))
 
 
 def diagnose_waveform(waveform: Waveform, sensor: SensorConfig, baseline: Baseline | None) -> Diagnosis:

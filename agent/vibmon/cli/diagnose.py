@@ -20,6 +20,7 @@ from vibmon.cli.options import (
     SinceOption,
     UnitOption,
     UntilOption,
+    ZeroOption,
 )
 from vibmon.cli.output import Format, print_record, say, table_cell
 from vibmon.errors import VibmonError
@@ -27,7 +28,7 @@ from vibmon.errors import VibmonError
 if TYPE_CHECKING:
     import numpy as np
 
-    from vibmon.analysis.diagnosis import Diagnosis
+    from vibmon.analysis.diagnosis import Baseline, Diagnosis
     from vibmon.config import SensorConfig
     from vibmon.sensors.files import ReadOptions
     from vibmon.store.database import Store
@@ -61,6 +62,7 @@ def diagnose(
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     config: ConfigOption = None,
     sensor: SensorOption = None,
@@ -85,11 +87,11 @@ def diagnose(
     given |= {"ball_diameter_mm": ball_diameter_mm, "pitch_diameter_mm": pitch_diameter_mm}
     given |= {"contact_angle_deg": contact_angle_deg, "gear_teeth": gear_teeth}
     known = configured_sensor(config, sensor) if config else None
-    options = ReadOptions(rate, unit, counts_per_g, columns, known.rate_hz if known else None)
+    options = ReadOptions(rate, unit, counts_per_g, columns, known.rate_hz if known else None, zero=zero)
     if file:
         described = _described(known, given, iso_class)
         samples, rate_hz = _stretch(file, options, described, "Seconds")
-        healthy = baseline and diagnosis.Baseline(*_stretch(baseline, options, described, "Baseline: seconds"))
+        healthy = _baseline(baseline, options, described) if baseline else None
         found = diagnosis.diagnose(samples, rate_hz, described.machine, described.alerts.iso_class, baseline=healthy)
     else:
         with open_store(data_dir) as store:
@@ -99,8 +101,7 @@ def diagnose(
             if rpm or min_rpm:
                 taken = replace(taken, speed_rpm=None)
             if baseline:
-                healthy = diagnosis.Baseline(*_stretch(baseline, options, described, "Baseline: seconds"))
-                found = outlook.diagnose_waveform(taken, described, healthy)
+                found = outlook.diagnose_waveform(taken, described, _baseline(baseline, options, described))
             else:
                 found = outlook.diagnose_stored(store, taken, described)
     _print(found, form)
@@ -115,6 +116,12 @@ def _described(known: "SensorConfig | None", given: Mapping[str, object], iso_cl
     machine |= {"speed_topic": None, "speed_field": None}
     alerts = {"iso_class": iso_class or (known and known.alerts.iso_class)}
     return validate({"sensor": [{"port": "-", "machine": machine, "alerts": alerts}]}, "the options").sensor[0]
+
+
+def _baseline(file: Path, options: "ReadOptions", sensor: "SensorConfig") -> "Baseline":
+    from vibmon.analysis.diagnosis import Baseline
+
+    return Baseline(*_stretch(file, options, sensor, "Baseline: seconds"))
 
 
 def _stretch(file: Path, options: "ReadOptions", sensor: "SensorConfig", label: str) -> tuple["np.ndarray", float]:
@@ -140,9 +147,7 @@ def _waveform(store: "Store", sensor: str | None, span: "Span", now: bool, numbe
     if now:
         from vibmon.daemon.live import live_waveform
 
-        if waveform := live_waveform(store.folder, sensor):
-            return waveform
-        raise VibmonError(f"--now needs the daemon and the machine at {sensor} to be running. See `vibmon status`.")
+        return live_waveform(store.folder, sensor)
     if alarms := list_waveforms(store, sensor, span, WaveformKind.ALARM):
         return load_waveform(store, alarms[-1].id)
     when = "" if span == Span() else " in that time"

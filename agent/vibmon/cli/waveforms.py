@@ -55,9 +55,9 @@ def _export(number: int, out: Path, data_dir: Path | None) -> None:
         waveform = load_waveform(store, number)
     samples = waveform_samples(waveform)
     if out.suffix.lower() == ".wav":
-        from scipy.io import wavfile
+        import soundfile
 
-        wavfile.write(out, round(waveform.rate_hz), samples)
+        soundfile.write(out, samples, round(waveform.rate_hz), "FLOAT")
     else:
         save(out, [samples], waveform.rate_hz)
     say(f"Wrote {len(samples):,} samples of {table_cell(waveform.sensor)} at {waveform.rate_hz:g} Hz, in g, to {out}.")

@@ -29,7 +29,7 @@ def name_fault(folder: Path, sensor: SensorConfig, waveform: Waveform) -> Future
 
     def work() -> Finding | None:
         healthy = _with_store(sensor.name, "baseline", folder, lambda store: healthy_waveform(store, waveform))
-        return outlook.diagnose_waveform(waveform, sensor, healthy and outlook.as_baseline(healthy)).told
+        return outlook.diagnose_waveform(waveform, sensor, outlook.as_baseline(healthy)).told
 
     return _thread.submit(_guarded, sensor.name, "diagnosis", work)
 

@@ -16,6 +16,7 @@ from vibmon.store.writer import Writer
 BEFORE_S = 8.0  # about the stretch that a verdict rests on
 AFTER_S = 4.0  # enough for a diagnosis by itself, when the fault came suddenly or the run is short
 WHOLE_S = BEFORE_S + AFTER_S
+DAILY_S = 8.0
 
 
 class Recorder:
@@ -54,7 +55,7 @@ class Recorder:
             self._awaited[event] = self._after
 
     def recent(self) -> Waveform | None:
-        return self._last(len(self._windows), WaveformKind.ASKED) if self._windows else None
+        return self._last(len(self._windows), WaveformKind.ASKED, WHOLE_S) if self._windows else None
 
     def cut(self) -> None:
         """The run of windows ends here: store what there is."""
@@ -81,17 +82,17 @@ class Recorder:
                 self._kept = {_day(one.time) for one in stored if one.kind is WaveformKind.DAILY}
                 self._kept |= {(one.model, one.mode) for one in stored if one.kind is WaveformKind.BASELINE}
         due = (
-            (WaveformKind.DAILY, _day(self._reading.time), self._settled),
-            (WaveformKind.BASELINE, _mode(self._reading), self._healthy),
+            (WaveformKind.DAILY, DAILY_S, _day(self._reading.time), self._settled),
+            (WaveformKind.BASELINE, WHOLE_S, _mode(self._reading), self._healthy),
         )
-        for kind, key, windows in due:
+        for kind, span_s, key, windows in due:
             if self._kept is not None and windows >= least_windows and key not in self._kept:
                 self._kept.add(key)
-                self._writer.add_waveform(self._last(windows, kind))
+                self._writer.add_waveform(self._last(windows, kind, span_s))
 
-    def _last(self, windows: int, kind: WaveformKind) -> Waveform:
+    def _last(self, windows: int, kind: WaveformKind, span_s: float) -> Waveform:
         newest = list(islice(reversed(self._windows), min(windows, self._whole)))
-        samples = np.concatenate(newest[::-1], dtype="<f4")[-round(WHOLE_S * self._rate_hz) :]
+        samples = np.concatenate(newest[::-1], dtype="<f4")[-round(span_s * self._rate_hz) :]
         return self._waveform(samples, kind, self._reading.time, self._reading.sensor)
 
     def _waveform(self, samples: Samples, kind: WaveformKind, time: str | None, sensor: str) -> Waveform:

@@ -101,10 +101,10 @@ def diagnose(
     if now.speed.basis is Basis.ASSUMED:
         found = found.noting(f"No shaft line lies within {SEARCH_RANGE:.0%} of {rpm:g} rpm. Is that the speed?")
 
-    healthy = baseline and _healthy(baseline, machine)
+    healthy = _healthy(baseline, machine) if baseline else None
     if isinstance(healthy, str):
         found, healthy = found.noting(f"The baseline is not used. {healthy}"), None
-    found = replace(found, baseline_rpm=healthy and 60 * healthy.speed.hz)
+    found = replace(found, baseline_rpm=60 * healthy.speed.hz if healthy else None)
     return _with_bearing(_with_shaft(found, now, healthy, machine.gear_teeth), now, healthy, machine)
 
 

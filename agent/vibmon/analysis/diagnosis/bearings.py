@@ -120,7 +120,7 @@ def _look(search: Search, band: _Band) -> Defect:
     if not search.part:  # any shaft makes these, and they would crowd out the rest
         peaks = np.array([at for at in peaks if not _shaft_multiple(search, tried_hz[at], speed, spectrum)], int)
     peaks = peaks[np.argsort(-strength[peaks])[:MOST_PEAKS]]
-    graded = (_graded(defect(at), lines[at], search, band) for at in peaks)
+    graded = (_graded(defect(at), lines[at], search, band) for at in peaks.tolist())
     return max(graded, key=lambda one: one.rank, default=None) or defect(int(strength.argmax()))
 
 
@@ -193,7 +193,7 @@ def _rival(search: Search, defect: Defect, speed: Speed) -> str | None:
     aside_hz = np.arange(MIN_CYCLES / 2 * spectrum.bin_hz, SIDE_ORDER * speed.hz, spectrum.step_hz)
     if as_deep(hz * HARMONICS[:, None] + np.append(aside_hz, -aside_hz)):
         return "a slower shaft"
-    cage_hz = np.arange(*np.multiply(CAGE_ORDERS, speed.hz), spectrum.step_hz / 2)
+    cage_hz = np.arange(CAGE_ORDERS[0] * speed.hz, CAGE_ORDERS[1] * speed.hz, spectrum.step_hz / 2)
     if part is Part.BALL and _sidebands(defect, cage_hz) < SIDEBAND_SHARE:
         return "something that does not ride round with the cage"
     return None

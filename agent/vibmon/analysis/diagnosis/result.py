@@ -7,7 +7,8 @@ from vibmon.analysis.diagnosis.defects import PART_NAMES, Defect, Part, Sign
 from vibmon.analysis.diagnosis.envelope import Envelope
 from vibmon.analysis.diagnosis.shaft import Gear, Harmonics, Pattern
 from vibmon.analysis.diagnosis.speed import ORDERS, Basis, Speed
-from vibmon.config import IsoClass, iso_zone
+from vibmon.config import IsoClass
+from vibmon.iso20816 import iso_zone
 
 ZONE_MEANINGS = {
     "A": "as good as new",
