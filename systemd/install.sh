@@ -13,6 +13,7 @@ SETTINGS=/etc/vibmon
 DATA=/var/lib/vibmon
 CACHE=/var/cache/vibmon
 BACKUPS=/var/backups/vibmon
+WEB_UNIT=/etc/systemd/system/vibmon-web.service
 BACKUPS_KEPT=3
 PROVE_S=15 # how long a release must stay up
 
@@ -50,9 +51,11 @@ make_folders() {
 
 build() {
     say "Building $release."
-    /usr/bin/python3 -m venv "$release"
-    "$release/bin/pip" install --quiet --no-cache-dir "$SOURCE"
-    install -m 0644 "$SOURCE/systemd/vibmon.service" "$SOURCE/systemd/77-vibmon.rules" "$release"
+    mkdir "$release/tmp" # pip unpacks over 200 MiB, and on a small board /tmp is a smaller part of the memory
+    TMPDIR=$release/tmp /usr/bin/python3 -m venv "$release"
+    TMPDIR=$release/tmp "$release/bin/pip" install --quiet --no-cache-dir "$SOURCE"
+    rm -r "$release/tmp"
+    install -m 0644 "$SOURCE"/systemd/*.service "$SOURCE/systemd/77-vibmon.rules" "$release"
     say "Compiling the Numba kernels."
     as_service "$release/bin/python" -m vibmon.daemon.warmup
 }
@@ -61,10 +64,15 @@ back_up() {
     [[ -e $DATA/vibmon.db ]] || return 0
     backup=$BACKUPS/${release##*/}.zip
     as_service "${previous:-$release}/bin/vibmon" backup "$backup" --data-dir "$DATA"
+    chmod g+r "$backup" # the group's bits are the most that the folder's ACL can grant
 }
 
 switch_to() {
-    install -D -m 0644 -t /etc/systemd/system "$1/vibmon.service"
+    if [[ -e $WEB_UNIT && ! -e $1/vibmon-web.service ]]; then # back to a release that had no page
+        systemctl disable --quiet vibmon-web
+        rm "$WEB_UNIT"
+    fi
+    install -D -m 0644 -t /etc/systemd/system "$1"/*.service
     install -D -m 0644 -t /etc/udev/rules.d "$1/77-vibmon.rules"
     sync # a power cut must not leave the link pointing at files that never reached the card
     ln -sfn "$1" "$CURRENT.new"
@@ -81,16 +89,22 @@ stays_up() {
     [[ $pid != 0 && $pid == "$(systemctl show --value --property MainPID vibmon)" ]]
 }
 
+stop_both() {
+    systemctl stop vibmon
+    [[ ! -e $WEB_UNIT ]] || systemctl stop vibmon-web
+}
+
 roll_back() {
     journalctl --unit vibmon --lines 10 --no-pager >&2 || true
-    systemctl stop vibmon
+    stop_both
     switch_to "$previous"
     if [[ $running && $backup ]] && ! stays_up; then
         say "The old release does not start on the data as the new one left it. Restoring $backup."
-        systemctl stop vibmon
+        stop_both
         "$previous/bin/vibmon" restore "$backup" --data-dir "$DATA" --replace
         systemctl start vibmon
     fi
+    [[ ! $serving ]] || systemctl start vibmon-web
 }
 
 undo() {
@@ -119,14 +133,18 @@ previous=$(readlink "$CURRENT" || true)
 "$CURRENT/bin/python" -c 'import vibmon' 2>/dev/null || previous='' # also when a system upgrade has replaced its Python
 release=$(mktemp -d "$RELEASES/$(date -u +%Y%m%dT%H%M%S)-XXX")
 chmod 0755 "$release"
-backup='' running=''
+backup='' running='' serving=''
 trap undo EXIT
 
 make_folders
 build
 back_up
 if [[ $(systemctl is-active vibmon) =~ ^(active|activating|reloading)$ ]]; then running=yes; fi
+if systemctl is-active --quiet vibmon-web; then serving=yes; fi
+first_page=$([[ -e $WEB_UNIT ]] || echo yes)
 switch_to "$release"
+[[ ! $first_page ]] || systemctl enable --quiet vibmon-web # only once, so that a page that was disabled stays so
+[[ ! $serving ]] || systemctl restart vibmon-web
 if [[ $running ]]; then
     say "Restarting the service."
     stays_up

@@ -76,6 +76,7 @@ def build_app(wanted: str = "") -> typer.Typer:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only spin on a small machine
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("PYTHONSAFEPATH", "1")  # or a child would import a random.py from the working folder
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a locale may lack a dash, or a letter of a name
     try:
         build_app("".join(sys.argv[1:2]))()

@@ -59,6 +59,8 @@ def _point(store: Store, sensor: str, live: Snapshot | None) -> Point:
     told, snapshot = controls(store, sensor), live or _last_known(store, sensor)
     if not snapshot.reading:  # a daemon that has just started: an open alarm stands, but nothing is current
         snapshot = replace(snapshot, reading=history.latest(store, sensor))
+    if told.resolved and snapshot.reading and not live:  # the daemon will close the alarm when it starts
+        snapshot = replace(snapshot, reading=replace(snapshot.reading, condition=None))
     snapshot = replace(
         with_events(store, snapshot, told.baseline_since),
         model=told.model,
