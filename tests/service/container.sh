@@ -1,5 +1,6 @@
 #!/bin/bash
 # Boot a throwaway Debian 12 with its own systemd, and run installer.sh in it. Needs root and the package mirrors.
+# The bare system is kept in build/ for the next run.
 set -euo pipefail
 
 checkout=$(realpath "$(dirname "$0")/../..")
@@ -7,8 +8,15 @@ root=$(mktemp -d)
 trap 'if [[ ${container:-} ]]; then kill "$container"; wait; fi; rm -rf --one-file-system "$root"' EXIT
 chmod 0755 "$root"
 
-packages=systemd,dbus,udev,sudo,procps,python3,ca-certificates
-debootstrap --variant=minbase --include="$packages" bookworm "$root" >/dev/null
+base=$checkout/build/bookworm.tar
+if [[ -e $base ]]; then
+    tar -C "$root" -xf "$base"
+else
+    packages=systemd,dbus,udev,sudo,procps,python3,ca-certificates
+    debootstrap --variant=minbase --include="$packages" bookworm "$root" >/dev/null
+    mkdir -p "$checkout/build"
+    tar -C "$root" -cf "$base.part" . && mv "$base.part" "$base"
+fi
 cp /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/"
 mkdir "$root/checkout"
 git -C "$checkout" ls-files -z --cached --others --exclude-standard |
