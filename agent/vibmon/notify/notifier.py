@@ -1,0 +1,73 @@
+"""The daemon's side of notifications."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from vibmon.config import SensorConfig
+from vibmon.notify.mailbox import Letter, Mailbox
+from vibmon.notify.news import News, Told
+from vibmon.notify.urls import read_urls
+from vibmon.reading import Event
+from vibmon.snapshot import NotifierStatus, Snapshot
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """Stored as one value, so that a notice never counts as told without being in the queue."""
+
+    told: dict[str, Told] = field(default_factory=dict)  # by sensor
+    letters: list[Letter] = field(default_factory=list)
+    dropped: int = 0
+
+
+class Notifier:
+    """Call it from one thread. Once it is made, nothing raises, and only `close` waits."""
+
+    def __init__(
+        self, urls_file: Path, sensors: Sequence[SensorConfig], saved: object, save: Callable[[object], None]
+    ) -> None:
+        """`save` commits a JSON-able value to the store, and `saved` is the last that it was given."""
+        self._urls = read_urls(urls_file)
+        self._save, self._codec = save, TypeAdapter(_Saved)
+        kept = self._codec.validate_python(saved or {})
+        self._mailbox = Mailbox(self._urls, kept.letters, kept.dropped)
+        self._news = {sensor.name: News(_title(sensor), kept.told.get(sensor.name, Told())) for sensor in sensors}
+
+    def event(self, event: Event) -> None:
+        if news := self._news.get(event.sensor):
+            news.event(event)
+
+    def snapshot(self, snapshot: Snapshot) -> None:
+        """Give it one at each change of a sensor's state, condition or controls."""
+        if news := self._news.get(snapshot.sensor):
+            news.snapshot(snapshot)
+
+    def tick(self, now: float) -> None:
+        """Call it about once a second, with `time.monotonic()`."""
+        now_s = time.time()
+        if notices := [notice for news in self._news.values() for notice in news.owed(now_s)]:
+            self._mailbox.post(notices)
+            self._keep()
+        if self._mailbox.tick(now):
+            self._keep()
+
+    def status(self) -> NotifierStatus:
+        box = self._mailbox
+        return NotifierStatus(services=len(self._urls), waiting=len(box.letters), dropped=box.dropped, fault=box.fault)
+
+    def close(self) -> None:
+        """Call it before closing the store, which is told of the last deliveries."""
+        if self._mailbox.close():
+            self._keep()
+
+    def _keep(self) -> None:
+        told = {sensor: news.told for sensor, news in self._news.items()}
+        self._save(self._codec.dump_python(_Saved(told, self._mailbox.letters, self._mailbox.dropped), mode="json"))
+
+
+def _title(sensor: SensorConfig) -> str:
+    return sensor.name if sensor.machine_name == sensor.name else f"{sensor.machine_name} ({sensor.name})"
