@@ -1,0 +1,33 @@
+"""Other programs that have a serial port open. Each byte that they read is one that vibmon never sees."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from vibmon.faults import FaultKind, SensorFault
+from vibmon.sensors.links.port import on_network
+
+PTY_MASTERS = {"/dev/ptmx", "/dev/pts/ptmx"}
+
+
+def other_reader(port: str) -> SensorFault | None:
+    """Only programs that this user may inspect are found."""
+    if on_network(port):
+        return None
+    device = os.path.realpath(port)
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            files = set(_open_files(process))
+            # Whatever feeds a pseudo-terminal, such as the simulator or socat, holds both of its ends.
+            if device in files and not files & PTY_MASTERS and int(process.name) != os.getpid():
+                program = (process / "comm").read_text(errors="replace").strip()
+                words = f"another program is reading it: {program!r}, process {process.name}. Stop that program."
+                return SensorFault(FaultKind.PORT_IN_USE, f"{port}: {words}")
+    return None
+
+
+def _open_files(process: Path) -> Iterator[str]:
+    for descriptor in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            yield str(descriptor.readlink())
