@@ -1,13 +1,47 @@
+import io
+import sys
+from types import SimpleNamespace
+
 import pytest
 
 from stored import Host
-from taught import Rig
+from taught import QuickChild, Rig, write_model
+from vibmon.cli import main
 from vibmon.features.settings import FeatureSettings
+from vibmon.learning import examiner, learner, remote
 
 
 @pytest.fixture
-def rig(tmp_path):
+def host(tmp_path, monkeypatch):
+    for module in (examiner, learner, remote):
+        monkeypatch.setattr(module, "Child", QuickChild)
     with Host(tmp_path / "data") as host:
-        rig = Rig(host, FeatureSettings(1600, 0.5, 3))
-        yield rig
-        rig.stop()
+        yield host
+
+
+@pytest.fixture
+def rig(host):
+    rig = Rig(host, FeatureSettings(1600, 0.5, 3))
+    yield rig
+    rig.stop()
+
+
+@pytest.fixture
+def seed(rig, tmp_path):
+    return write_model(tmp_path / "seed.npz", rig.settings)
+
+
+@pytest.fixture
+def tell(host, monkeypatch, capsys):
+    """Runs a command in this process, which spares loading Numba and scikit-learn for each."""
+
+    def run(*words, fails=False, stdin=None):
+        monkeypatch.setattr(sys, "argv", ["vibmon", *map(str, words), "--data-dir", str(host.folder)])
+        monkeypatch.setattr(sys, "stdin", stdin or io.StringIO("y\n"))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        stdout, stderr = capsys.readouterr()
+        assert bool(ended.value.code) == fails, (ended.value.code, stderr)
+        return SimpleNamespace(stdout=stdout, stderr=f"{stderr}{ended.value.code}")
+
+    return run

@@ -1,55 +1,21 @@
-import io
 import json
 import os
 import pty
-import sys
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from vibmon.cli import main
+from taught import write_model
 from vibmon.config import Alerts
 from vibmon.errors import VibmonError
-from vibmon.features.extract import Extractor
 from vibmon.features.settings import FeatureSettings
-from vibmon.learning.retraining import present_model
+from vibmon.learning import remote
+from vibmon.learning.models import read_model
 from vibmon.monitor import baseline
-from vibmon.monitor.training import train
 from vibmon.reading import FLAGGED, State
 from vibmon.sensors.simulator import Conditions, Motor
 from vibmon.store.models import list_models
-
-
-def write_model(path, settings, speeds=(1500, 1800)):
-    runs = []
-    for rpm in speeds:
-        windows = Extractor(settings).feed(Motor(settings.rate_hz, seed=rpm).run(Conditions(rpm=rpm), 60))
-        runs.append(np.array([window.features for window in windows]))
-    train(runs, settings).save(path)
-    return path
-
-
-@pytest.fixture
-def seed(rig, tmp_path):
-    return write_model(tmp_path / "seed.npz", rig.settings)
-
-
-@pytest.fixture
-def tell(rig, monkeypatch, capsys):
-    """Runs a command in this process, which spares loading Numba and scikit-learn for each."""
-
-    def run(*words, fails=False, stdin=None):
-        monkeypatch.setattr(sys, "argv", ["vibmon", *map(str, words), "--data-dir", str(rig.host.folder)])
-        monkeypatch.setattr(sys, "stdin", stdin or io.StringIO("y\n"))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        stdout, stderr = capsys.readouterr()
-        assert bool(ended.value.code) == fails, (ended.value.code, stderr)
-        return SimpleNamespace(stdout=stdout, stderr=f"{stderr}{ended.value.code}")
-
-    return run
 
 
 def models(tell):
@@ -91,17 +57,17 @@ def test_retraining_from_recordings_ends_learning(rig, tell, tmp_path):
     assert "3200 Hz" in tell("retrain", tmp_path / "good.npy", "--rate", 3200, fails=True).stderr
     tell("retrain", tmp_path / "good.npy", "--faulty", tmp_path / "bad.npy")
     assert rig.run(10)[-1].state is State.OK
-    assert present_model(rig.writer.store, "pump").faulty_runs
-    assert rig.teacher.status()["learning"] is None
+    assert read_model(rig.writer.store, 1, with_runs=True).faulty_runs
+    assert rig.teacher.learning is None
 
 
 @pytest.mark.parametrize("over_mqtt", [False, True])
 def test_an_accepted_speed_is_normal_beside_the_old_ones(rig, seed, tell, over_mqtt):
     rig.start(seed).run(16)
-    assert "not been unfamiliar" in tell("accept", fails=True).stderr
+    assert "no new speed or load" in tell("accept", fails=True).stderr
     assert rig.run(64, rpm=1050)[-1].state is State.UNFAMILIAR
     if over_mqtt:
-        rig.teacher.command("accept")
+        remote.obey(rig.writer, "accept", ["pump"])
     else:
         assert " dB at " in tell("accept").stderr
     assert [rig.run(20, rpm=rpm)[-1].state for rpm in (1050, 1500)] == [State.OK, State.OK]
@@ -111,7 +77,7 @@ def test_an_accepted_speed_is_normal_beside_the_old_ones(rig, seed, tell, over_m
 def test_accepting_an_alarm_needs_a_confirmation(rig, seed, tell):
     since = rig.start(seed).now()
     rig.run(64, outer_race=1)
-    rig.teacher.command("accept")
+    remote.obey(rig.writer, "accept", ["pump"])
     rig.tick()
     assert "refused" in rig.events("model")[-1].reason
     refusal = tell("accept", "--since", since, fails=True).stderr
@@ -159,7 +125,7 @@ def test_acknowledging_neither_clears_nor_silences(rig, tell):
     rig.run(20, imbalance=1)
     assert [event.state for event in rig.events("condition")][-2:] == [State.WARNING, State.ALARM]
     assert not acknowledged()
-    rig.teacher.command("acknowledge")
+    remote.obey(rig.writer, "acknowledge", ["pump"])
     assert acknowledged()
     assert rig.run(120)[-1].condition not in FLAGGED
     rig.run(20, imbalance=1)

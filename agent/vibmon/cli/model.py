@@ -18,7 +18,7 @@ def list_(sensor: SensorOption = None, form: FormatOption = Format.TABLE, data_d
 
     Example: vibmon model list
     """
-    from vibmon.learning.models import levels
+    from vibmon.learning.levels import levels
     from vibmon.monitor.model import Model
     from vibmon.store.controls import controls
     from vibmon.store.database import open_store

@@ -20,6 +20,7 @@ def retrain(
     rate: options.RateOption = None,
     unit: options.UnitOption = None,
     counts_per_g: options.CountsOption = None,
+    zero: options.ZeroOption = None,
     columns: options.ColumnsOption = None,
     note: options.NoteOption = "",
     by: ByOption = "",
@@ -33,6 +34,7 @@ def retrain(
     """
     from vibmon.analysis.replay import feature_runs, open_all
     from vibmon.learning import retraining
+    from vibmon.learning.models import sensor_settings
     from vibmon.learning.teaching import Remark, pick_sensors
     from vibmon.monitor.training import train
     from vibmon.sensors.files import ReadOptions
@@ -41,17 +43,17 @@ def retrain(
 
     if bool(files) == bool(since) or (files and (until or include_flagged)):
         raise VibmonError("Give either recordings, or --since (and --until) for a time when the machine was healthy.")
-    remark = Remark(note, by)
+    remark, reading = Remark(note, by), ReadOptions(rate, unit, counts_per_g, columns, zero=zero)
     with open_store(data_dir) as store:
         sensors = pick_sensors(store, sensor, machine)
         if len(sensors) > 1 and (files or faulty):
             raise VibmonError(f"Recordings belong to one sensor. Give --sensor with one of: {', '.join(sensors)}.")
         for name in sensors:
-            settings = retraining.sensor_settings(store, name)
+            settings = sensor_settings(store, name)
             runs, faulty_runs = (
                 [
                     run
-                    for recording in open_all(paths or (), ReadOptions(rate, unit, counts_per_g, columns), settings)
+                    for recording in open_all(paths or (), reading, settings)
                     for run in feature_runs(watched(recording), settings)
                 ]
                 for paths in (files, faulty)

@@ -54,16 +54,12 @@ def accept(
     remark: Remark = NO_REMARK,
 ) -> str:
     """Add all the running from `since` on, or without it only the last day's new speeds and loads."""
-    from vibmon.learning.retraining import put_to_use
-
     with open_store(folder) as store:
         additions = _additions(store, sensors, _span(since, until), harmless_only=not since)
         if not confirmed and any(addition.flagged for addition in additions):
             raise VibmonError(f"{RISK} It needs a confirmation.")
         trained = [(addition, addition.trained()) for addition in additions]
-        return in_lines(
-            {one.sensor: put_to_use(store, one.sensor, model, one.origin, remark) for one, model in trained}
-        )
+        return in_lines({addition.sensor: addition.adopt(store, model, remark) for addition, model in trained})
 
 
 def _span(since: str | None, until: str | None) -> Span:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from vibmon.features.settings import FeatureSettings, Floats
+from vibmon.monitor.baseline import SHORTEST_BLOCK
 from vibmon.monitor.pipeline import Step
-from vibmon.reading import STATE_CODES, Reading, State
+from vibmon.reading import STATE_CODES, Cause, Reading, State
 from vibmon.store.records import BLOCK_WINDOWS, Block
 from vibmon.store.writer import Writer
 
@@ -16,6 +17,8 @@ DENSE_REFILL = 1 / 32  # with each block, so that a machine that is always unusu
 
 
 class BlockKeeper:
+    """A block ends when it is full, or with the run. Its state is its worst window's, and its cause its last one's."""
+
     def __init__(self, writer: Writer, sensor: str, settings: FeatureSettings, serial: int) -> None:
         self.serial = serial  # of the last block, kept or not
         self._writer, self._sensor, self._key = writer, sensor, settings.key
@@ -27,30 +30,34 @@ class BlockKeeper:
         self._unusual_left: float = DENSE_BLOCKS
         self._windows = 0
 
-    def add(self, step: Step, reading: Reading) -> Block | None:
-        """Returns the block that this window completes, whether it is kept or not."""
-        if not step.running or step.features is None:
-            self._windows = 0
-            return None
+    def add(self, step: Step, reading: Reading, unjudged: bool = False) -> Block | None:
+        """Returns the block that this window ends, whether it is kept or not. `unjudged` running is never learned."""
+        if not step.running or step.features is None or reading.cause is Cause.STARTING:
+            return self._end() if self._windows else None
         if not self._windows:
             self._worst, self._maintenance = State.LEARNING, False
         # An open alarm taints the windows that look well, too.
         self._worst = max(self._worst, reading.state, reading.condition or reading.state, key=STATE_CODES.__getitem__)
         self._maintenance |= reading.maintenance
+        self._time, self._cause = str(reading.time), Cause.UNDECIDED if unjudged else reading.cause
         self._features[self._windows] = step.features
-        self._windows = (self._windows + 1) % BLOCK_WINDOWS
-        return None if self._windows else self._complete(str(reading.time))
+        self._windows += 1
+        return self._end() if self._windows == BLOCK_WINDOWS else None
 
-    def _complete(self, time: str) -> Block:
+    def _end(self) -> Block | None:
+        windows, self._windows = self._windows, 0
+        if windows < SHORTEST_BLOCK:
+            return None
         self.serial += 1
         block = Block(
-            time=time,
+            time=self._time,
             sensor=self._sensor,
             key=self._key,
             state=self._worst,
+            cause=self._cause,
             maintenance=self._maintenance,
-            windows=BLOCK_WINDOWS,
-            features=self._features.tobytes(),
+            windows=windows,
+            features=self._features[:windows].tobytes(),
             serial=self.serial,
         )
         self._unusual_left = min(self._unusual_left + DENSE_REFILL, DENSE_BLOCKS)

@@ -1,123 +1,187 @@
-"""The process that trains for the daemon, so that it neither stalls nor carries scikit-learn.
+"""One step of unattended learning, which a child process takes. It leaves its model and events in the store."""
 
-It takes one job as JSON on its command line, puts the model in the store, and prints the outcome as JSON.
-"""
-
-import json
-import sys
-from contextlib import suppress
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from vibmon.config import LearningConfig
-from vibmon.errors import VibmonError
-from vibmon.features.settings import Floats
-from vibmon.learning.acceptance import accept
+from vibmon.features.settings import FeatureSettings, Floats
+from vibmon.learning._assessment import assess
 from vibmon.learning.blocks import as_runs
-from vibmon.learning.models import levels, register
-from vibmon.learning.progress import LEARNABLE, PATIENCE, Attempt, Progress, Witness, cycle_s
-from vibmon.learning.retraining import sensor_settings
-from vibmon.learning.teaching import tell
+from vibmon.learning.drift import Reference, typical_change
+from vibmon.learning.levels import levels, mode_levels, worsening
+from vibmon.learning.models import read_model, register
+from vibmon.learning.progress import PATIENCE, Attempt, Progress, day_s, long_enough, overdue
+from vibmon.learning.teaching import record, warning
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import describe
 from vibmon.monitor.training import train
-from vibmon.reading import Band, EventKind
-from vibmon.store import history
-from vibmon.store.controls import controls
+from vibmon.reading import Event, EventKind
+from vibmon.store.blocks import EVERY_SERIAL, LEARNABLE, Standing, find_blocks, flag_blocks
+from vibmon.store.controls import Controls, controls, set_controls
 from vibmon.store.database import Store, open_store
-from vibmon.store.models import list_models, model_path
-from vibmon.store.span import Span
+from vibmon.store.models import list_models
 from vibmon.wording import duration
 
-Outcome = dict[str, Any]  # "model": the number of a new one; "obstacle": what learning waits for; or "error"
+MOST_BLOCKS = {Standing.USUAL: 700, Standing.NOVEL: 300}  # apart, so that a rare speed is not thinned away
+ASSESSED_BLOCKS = 100  # enough to measure a share
+LATEST_BLOCKS = 4  # show how the machine runs just now
 
-WITNESSED_BLOCKS = 200
+
+@dataclass(frozen=True)
+class Assignment:
+    folder: Path
+    sensor: str
+    settings: FeatureSettings
+    drive: bool
+    plan: LearningConfig
+    progress: Progress
+    controls: Controls
+    serials: range  # of the blocks to learn from; later ones may yet lead up to a warning
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: int | None = None  # the number of a new one
+    obstacle: str | None = None  # what learning waits for, besides time
+
+
+def take_lesson(assignment: Assignment) -> Outcome | None:
+    """None if it went back to an earlier model."""
+    with open_store(assignment.folder) as store:
+        return Lesson(store, assignment).take()
 
 
 class Lesson:
-    """One step of unattended learning, on the blocks after `first_serial`."""
+    def __init__(self, store: Store, assignment: Assignment) -> None:
+        self._store, self._task, self._sensor = store, assignment, assignment.sensor
+        self._plan, self._progress, self._told = assignment.plan, assignment.progress, assignment.controls
+        self._attempts = [attempt for attempt in self._progress.attempts if attempt.model]
+        self._repair = self._told.model_lost or self._progress.tainted  # it only replaces the model in use
 
-    def __init__(self, store: Store, sensor: str, job: dict[str, Any]) -> None:
-        self._store, self._sensor = store, sensor
-        self._plan, self._progress = LearningConfig(**job["plan"]), Progress(**job["progress"])
-        self._first_serial = job["first_serial"]
-        self._controls = controls(store, sensor)
-        self._settings = sensor_settings(store, sensor)
+    def take(self) -> Outcome | None:
+        day_ago_s = self._progress.last_ran_s - day_s(self._plan)
+        settled = [attempt for attempt in self._attempts if attempt.watched_s <= day_ago_s]
+        if settled and not self._repair:
+            day = self._runs(settled[-1].serial, ASSESSED_BLOCKS)
+            if left := self._left_behind(settled, day):
+                self._go_back(*left, day)
+                return None
+        model = train(self._healthy_runs(), self._task.settings, provisional=True)
+        ripe = not self._repair and (long_enough(self._progress, self._plan) or overdue(self._progress, self._plan))
+        obstacle = self._obstacle(model) if ripe else None
+        return Outcome(self._adopt(replace(model, provisional=not ripe or bool(obstacle))), obstacle)
 
-    def learn(self) -> Outcome:
-        progress, plan = self._progress, self._plan
-        origin = f"learned from {duration(progress.running_s)} of running"
-        runs, caveat = self._runs()
-        model = train(runs, self._settings, provisional=True)
-        # With a lasting change left out, waiting would add nothing and put off the warning.
-        done = progress.long_enough(plan, 1 if model.clusterer.levelled_off or caveat else PATIENCE)
-        model = replace(model, provisional=not done)
-        number = register(self._store, self._sensor, model, origin)
-        reason = self._finished(number, model, origin) if done else f"Provisional model {number} is in use: {origin}."
-        self._use(number, reason + caveat, learning=not done)
-        still_growing = progress.long_enough(plan) and not done
-        return {"model": number, "obstacle": "the clusters to level off" if still_growing else None}
+    def _runs(
+        self, after: int, most: int, standings: Collection[Standing] = LEARNABLE, until: int = EVERY_SERIAL.stop
+    ) -> list[Floats]:
+        key, serials = self._task.settings.key, range(after + 1, until)
+        return as_runs(find_blocks(self._store, self._sensor, key, standings, most, serials=serials))
 
-    def _runs(self) -> tuple[list[Floats], str]:
-        """What to learn from, and in words what was left out."""
-        if objection := self._objection():
-            attempt, witness, bands = objection
-            change = "; ".join(map(describe, bands))
-            caveat = f" A lasting change since model {attempt.model} may be a fault, and was not learned: {change}."
-            return [*witness.model.runs, *witness.new_speeds(self._stored(attempt.serial))], caveat
-        if foundation := self._controls.foundation:
-            after = max(self._first_serial, self._controls.foundation_serial)
-            return [*Model.load(model_path(self._store.folder, foundation)).runs, *self._stored(after)], ""
-        return self._stored(self._first_serial), ""
+    def _healthy_runs(self) -> list[Floats]:
+        key, serials, runs = self._task.settings.key, self._task.serials, []
+        if foundation := read_model(self._store, self._told.foundation, with_runs=True):
+            serials, runs = (
+                range(max(serials.start, self._told.foundation_serial + 1), serials.stop),
+                [*foundation.runs],
+            )
+        blocks = [
+            block
+            for standing, most in MOST_BLOCKS.items()
+            for block in find_blocks(self._store, self._sensor, key, [standing], most, serials=serials)
+        ]
+        return runs + as_runs(sorted(blocks, key=lambda block: block.serial))
 
-    def _objection(self) -> tuple[Attempt, Witness, tuple[Band, ...]] | None:
-        """The earliest model to see a lasting change in the last cycle, and that change."""
-        if not (settled := self._progress.settled(self._plan)):
-            return None
-        cycle = self._stored(settled[-1].serial, WITNESSED_BLOCKS)
-        tail = cycle[-len(cycle) // 4 :]  # enough for one who knows the whole cycle, and it shows a late change
-        for attempt in settled:
-            if attempt.model and (model := self._load(attempt.model)):
-                witness = Witness(model, seasoned=attempt.watched_s >= cycle_s(self._plan))
-                if bands := witness.lasting_change(tail if witness.seasoned else cycle):
-                    return attempt, witness, bands
+    def _left_behind(self, attempts: list[Attempt], recent: list[Floats]) -> tuple[Attempt, Model] | None:
+        """The model whose ways the machine has left. Of several, the one that was nearest to a day old."""
+        for attempt in sorted(attempts, key=lambda one: abs(one.watched_s - day_s(self._plan))):
+            if model := read_model(self._store, attempt.model):
+                following = next((one for one in self._attempts if one.serial > attempt.serial), None)
+                since_next = self._runs(following.serial, ASSESSED_BLOCKS) if following else []
+                reference = Reference(model, attempt.watched_s >= day_s(self._plan), self._task.drive)
+                if reference.is_left(recent, since_next):
+                    return attempt, model
         return None
 
-    def _stored(self, after_serial: int, limit: int = history.MOST_BLOCKS) -> list[Floats]:
-        key = self._settings.key
-        return as_runs(history.blocks(self._store, Span(), self._sensor, key, limit, LEARNABLE, after_serial))
-
-    def _load(self, number: int) -> Model | None:
-        with suppress(VibmonError, FileNotFoundError):
-            return Model.load(model_path(self._store.folder, number))
-        return None
-
-    def _finished(self, number: int, model: Model, origin: str) -> str:
-        reason = f"Learning has ended. Model {number} is the baseline, {origin}. Its levels: {levels(model)}."
-        baselines = [entry for entry in list_models(self._store.folder, self._sensor) if not entry.provisional]
-        if len(baselines) > 1 and (before := self._load(baselines[-2].number)):
-            reason += f" Before, in model {baselines[-2].number}: {levels(before)}."
-        return reason if model.clusterer.levelled_off else f"{reason} Its clusters had not levelled off."
-
-    def _use(self, number: int, reason: str, learning: bool) -> None:
-        """Unless a person has chosen otherwise in the meantime."""
+    def _go_back(self, attempt: Attempt, model: Model, day: list[Floats]) -> None:
+        bands = typical_change(model, day)
+        reason = (
+            f"For a day the machine has not run in any way that model {attempt.model} knew, so that model is in use "
+            f"again and the change is not learned: {'; '.join(map(describe, bands))}."
+        )
+        advice = "Inspect it within a few days. If this is how it should run, use `vibmon accept --since 24h`."
         with self._store.transaction():
-            now, then = controls(self._store, self._sensor), self._controls
-            if now.learning and (now.model, now.baseline_since) == (then.model, then.baseline_since):
-                tell(self._store, self._sensor, EventKind.LEARNING, reason, model=number, learning=learning)
+            if not self._overruled():
+                flag_blocks(self._store, self._sensor, attempt.serial)
+                event = replace(warning(self._sensor, reason, advice), bands=bands)
+                record(self._store, event, model=attempt.model, warned=True, unexamined=[])
 
+    def _obstacle(self, model: Model) -> str | None:
+        """What keeps learning from ending now."""
+        if not model.clusterer.levelled_off and not overdue(self._progress, self._plan):
+            return "the clusters to level off"
+        if not self._plan.days or overdue(self._progress, self._plan, PATIENCE + 1) or not self._attempts:
+            return None
+        latest = self._runs(self._attempts[-1].serial, ASSESSED_BLOCKS)[-LATEST_BLOCKS:]
+        if self._left_behind(self._attempts, latest):
+            return "the machine to run as it did before, or a day without that"
+        return None
 
-def carry_out(job: dict[str, Any]) -> Outcome:
-    try:
-        with open_store(Path(job["folder"])) as store:
-            if job["task"] == "accept":
-                accept(store.folder, [job["sensor"]])  # never a flagged time: none can confirm
-                return {}
-            return Lesson(store, job["sensor"], job).learn()
-    except (VibmonError, OSError) as error:
-        return {"error": str(error)}
+    def _adopt(self, model: Model) -> int:
+        origin = f"learned from {duration(self._progress.running_s)} of running"
+        number, before = register(self._store, self._sensor, model, origin), self._before_relearning()
+        reason = f"Provisional model {number} is in use: {origin}."
+        if not model.provisional:
+            reason = f"Learning has ended. Model {number} is the baseline, {origin}. Its levels: {levels(model)}."
+            reason += f" Before, in model {before[0]}: {levels(before[1])}." if before else ""
+            reason += "" if model.clusterer.levelled_off else " Its clusters had not levelled off."
+        events = [*self._new_ways(model), Event(sensor=self._sensor, kind=EventKind.LEARNING, reason=reason)]
+        changes: dict[str, Any] = {"model": number, "learning": model.provisional, "model_lost": False}
+        milestone = not self._attempts or not model.provisional
+        if milestone or self._told.unexamined:
+            changes["unexamined"] = list(range(1, len(model.modes.centre) + 1))
+        if milestone and before and (worse := worsening(before[1], model)):
+            reason = f"The machine has {worse} that it had before relearning, in model {before[0]}."
+            advice = "Check the repair and the sensor's mounting today. If this is normal now, use `vibmon resolve`."
+            events.append(warning(self._sensor, reason, advice))
+            changes["warned"] = True
+        with self._store.transaction():
+            if not self._overruled():
+                set_controls(self._store, self._sensor, **changes)
+                for event in events:
+                    record(self._store, event)
+        return number
 
+    def _new_ways(self, model: Model) -> list[Event]:
+        """An event for each mode that takes in running which the model in use found novel."""
+        if not self._attempts or not (previous := read_model(self._store, self._told.model)):
+            return []
+        taken: dict[int, list[Floats]] = defaultdict(list)
+        for run in self._runs(self._task.serials.start - 1, MOST_BLOCKS[Standing.NOVEL], [Standing.NOVEL]):
+            if assess(previous, run).cause and not (found := assess(model, run)).cause:
+                taken[found.mode].append(run)
+        events = []
+        for mode, runs in sorted(taken.items()):
+            reason = (
+                f"A new way of running is learned as normal, in mode {mode}: {mode_levels(model)[mode - 1]}. "
+                f"If it is a fault, repair it and return with `vibmon model rollback {self._told.model}`."
+            )
+            bands = typical_change(previous, runs)
+            events.append(Event(sensor=self._sensor, kind=EventKind.LEARNING, reason=reason, bands=bands))
+        return events
 
-if __name__ == "__main__":
-    print(json.dumps(carry_out(json.loads(sys.argv[1]))))
+    def _before_relearning(self) -> tuple[int, Model] | None:
+        """The last baseline from then, or failing that the last provisional model."""
+        since = self._told.baseline_since or ""
+        entries = [entry for entry in list_models(self._store.folder, self._sensor) if entry.time <= since]
+        for entry in sorted(entries, key=lambda entry: (entry.provisional, -entry.number)):
+            if model := read_model(self._store, entry.number):
+                return entry.number, model
+        return None
+
+    def _overruled(self) -> bool:
+        """Whether a person has chosen otherwise in the meantime."""
+        now, then = controls(self._store, self._sensor), self._told
+        return (now.learning, now.model, now.baseline_since) != (then.learning, then.model, then.baseline_since)

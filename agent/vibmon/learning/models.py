@@ -7,7 +7,8 @@ from typing import Any
 
 from vibmon.config import SensorConfig
 from vibmon.errors import VibmonError
-from vibmon.learning.teaching import NO_REMARK, Remark, tell
+from vibmon.features.settings import FeatureSettings
+from vibmon.learning.teaching import NO_REMARK, Remark, open_alarm, tell
 from vibmon.monitor.model import Model, NewerModelError
 from vibmon.reading import EventKind, iso_time
 from vibmon.store import history
@@ -22,12 +23,15 @@ log = logging.getLogger(__name__)
 
 def starting_model(writer: Writer, sensor: SensorConfig) -> tuple[int | None, Model | None]:
     """The active model and its number, once the configured one has seeded the folder. Without one, vibmon learns."""
-    number, model = active_model(writer, sensor.name)
+    store, number, model = writer.store, None, None
+    with writer.surviving():
+        while (active := controls(store, sensor.name).model) and not (model := read_model(store, active)):
+            give_up(store, sensor.name, active)
+        number = active
     if not sensor.model:
         return number, model
-    store = writer.store
     seeds = [entry.seed for entry in list_models(store.folder, sensor.name) if entry.seed]
-    if seeds and not sensor.model.exists():
+    if not sensor.model.exists() and (seeds or controls(store, sensor.name).model_lost):
         return number, model
     with sensor.model.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
@@ -48,30 +52,44 @@ def check_fits(model: Model, sensor: SensorConfig) -> None:
         raise VibmonError(f"The model has windows of {trained.window_s:g} s, not {sensor.window_s:g} s.")
 
 
-def active_model(writer: Writer, sensor: str) -> tuple[int | None, Model | None]:
-    """A damaged one is set aside, and the baseline before it takes over."""
-    store, number, learning = writer.store, None, False
-    with writer.surviving():
-        number, learning = controls(store, sensor).model, controls(store, sensor).learning
-    while number:
-        path = model_path(store.folder, number)
-        try:
-            return number, Model.load(path, with_runs=False)
-        except NewerModelError:
-            raise
-        except FileNotFoundError:
-            trouble = f"Model {number} is missing."
-        except VibmonError:
-            trouble = f"Model {number} was damaged and is set aside as {set_aside(path).name}."
+def sensor_settings(store: Store, sensor: str) -> FeatureSettings:
+    """How the daemon cuts this sensor's samples into features."""
+    if not (saved := store.state(sensor, "settings")):
+        raise VibmonError(f"The daemon has not run with {sensor} yet. Start `vibmon run`, or use `vibmon train`.")
+    return FeatureSettings(**saved)
+
+
+def read_model(store: Store, number: int | None, with_runs: bool = False) -> Model | None:
+    """None if its file is damaged or missing."""
+    try:
+        return Model.load(model_path(store.folder, number), with_runs) if number else None
+    except NewerModelError:
+        raise
+    except (VibmonError, FileNotFoundError):
+        return None
+
+
+def give_up(store: Store, sensor: str, number: int) -> None:
+    """Set aside the active model, which cannot be read. The baseline before it takes over, or it is to be rebuilt.
+
+    An open alarm is never left to another baseline, which may have been replaced for being blind to that fault.
+    """
+    path = model_path(store.folder, number)
+    trouble = f"was damaged and is set aside as {set_aside(path).name}" if path.exists() else "is missing"
+    with store.transaction():
+        if (told := controls(store, sensor)).model != number:
+            return
         earlier = [
-            each.number for each in list_models(store.folder, sensor) if each.number < number and not each.provisional
+            entry.number
+            for entry in list_models(store.folder, sensor)
+            if entry.number < number and not entry.provisional and entry.time >= (told.baseline_since or "")
         ]
-        number = earlier[-1] if earlier and not learning else None
-        reason = f"{trouble} {f'Model {number} is in use.' if number else 'Learning goes on without it.'}"
-        log.warning("%r: %s", sensor, reason)
-        with writer.surviving(), store.transaction():
-            tell(store, sensor, EventKind.MODEL, reason, model=number, learning=not number, foundation=None)
-    return None, None
+        heir = earlier[-1] if earlier and not told.learning and not open_alarm(store, sensor) else None
+        remedy = f"Model {heir} is in use." if heir else "It will be rebuilt from the running that read healthy."
+        reason = tell(
+            store, sensor, EventKind.MODEL, f"Model {number} {trouble}. {remedy}", model=heir, model_lost=not heir
+        )
+    log.warning("%r: %s", sensor, reason)
 
 
 def register(store: Store, sensor: str, model: Model, origin: str, **note: str) -> int:
@@ -84,18 +102,12 @@ def register(store: Store, sensor: str, model: Model, origin: str, **note: str) 
 
 def vouch(store: Store, sensor: str, number: int, model: Model, reason: str, remark: Remark = NO_REMARK) -> str:
     """Use a model that a person chose. Learning ends, or builds on it if it is provisional. Needs a transaction."""
-    changes: dict[str, Any] = {"model": number, "learning": model.provisional}
-    if model.provisional:
-        changes |= {"foundation": number, "foundation_serial": history.last_serial(store, sensor)}
+    changes: dict[str, Any] = {
+        "model": number,
+        "learning": model.provisional,
+        "model_lost": False,
+        "foundation": number if model.provisional else None,
+        "foundation_serial": history.last_serial(store, sensor),
+        "unexamined": [],
+    }
     return tell(store, sensor, EventKind.MODEL, reason, remark, **changes)
-
-
-def levels(model: Model) -> str:
-    """The model's healthy levels in words: a range, if its modes differ."""
-    modes = model.describe()["modes"]
-
-    def spread(name: str) -> str:
-        values = sorted(mode[name] for mode in modes)
-        return " to ".join(dict.fromkeys((f"{values[0]:.3g}", f"{values[-1]:.3g}")))
-
-    return f"{spread('velocity_mm_s')} mm/s and {spread('rms_g')} g RMS"

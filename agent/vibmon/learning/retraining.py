@@ -4,34 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vibmon.errors import VibmonError
-from vibmon.features.settings import FeatureSettings, Floats
+from vibmon.features.settings import Floats
 from vibmon.learning.blocks import as_runs
-from vibmon.learning.models import levels, register, vouch
-from vibmon.learning.progress import LEARNABLE, typical_change
-from vibmon.learning.teaching import Remark
+from vibmon.learning.drift import typical_change
+from vibmon.learning.levels import levels
+from vibmon.learning.models import register, sensor_settings, vouch
+from vibmon.learning.teaching import Remark, open_alarm, tell
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import describe
 from vibmon.monitor.training import train
-from vibmon.reading import FLAGGED, State
-from vibmon.store import history
+from vibmon.reading import Cause, EventKind, State
+from vibmon.store.blocks import LEARNABLE, Standing, find_blocks
 from vibmon.store.controls import controls
 from vibmon.store.database import Store
 from vibmon.store.folder import daemon_running
+from vibmon.store.history import MOST_BLOCKS, last_serial
 from vibmon.store.models import list_models, model_path
 from vibmon.store.records import Block
 from vibmon.store.span import Span
-
-
-def sensor_settings(store: Store, sensor: str) -> FeatureSettings:
-    """How the daemon cuts this sensor's samples into features."""
-    if not (saved := store.state(sensor, "settings")):
-        raise VibmonError(f"The daemon has not run with {sensor} yet. Start `vibmon run`, or use `vibmon train`.")
-    return FeatureSettings(**saved)
-
-
-def present_model(store: Store, sensor: str) -> Model | None:
-    number = controls(store, sensor).model
-    return Model.load(model_path(store.folder, number)) if number else None
 
 
 def _period(blocks: Sequence[Block]) -> str:
@@ -41,12 +31,10 @@ def _period(blocks: Sequence[Block]) -> str:
 def stored_runs(store: Store, sensor: str, span: Span, with_flagged: bool) -> tuple[list[Floats], str]:
     """What to retrain from, and in words where it comes from. Maintenance is always left out."""
     key = sensor_settings(store, sensor).key
-    flagged = history.blocks(store, span, sensor, key, limit=1, states=FLAGGED)
-    if blocks := history.blocks(store, span, sensor, key, states=(*LEARNABLE, *FLAGGED) if with_flagged else LEARNABLE):
-        origin = f"retrained on {_period(blocks)}"
-        return as_runs(blocks), origin + (
-            f", {'with' if with_flagged else 'without'} its warnings and alarms" if flagged else ""
-        )
+    flagged = find_blocks(store, sensor, key, [Standing.FLAGGED], 1, span)
+    if blocks := find_blocks(store, sensor, key, list(Standing) if with_flagged else LEARNABLE, MOST_BLOCKS, span):
+        caveat = f", {'with' if with_flagged else 'without'} its warnings and alarms" if flagged else ""
+        return as_runs(blocks), f"retrained on {_period(blocks)}{caveat}"
     if flagged:
         raise VibmonError("All the running in that time was flagged. If it was normal, add --include-flagged.")
     raise VibmonError(f"No running of {sensor} is stored for that time, outside maintenance. Give a longer time.")
@@ -54,10 +42,9 @@ def stored_runs(store: Store, sensor: str, span: Span, with_flagged: bool) -> tu
 
 def put_to_use(store: Store, sensor: str, model: Model, origin: str, remark: Remark) -> str:
     number = register(store, sensor, model, origin)
+    reason = f"Model {number} is in use: {origin}. Its levels: {levels(model)}."
     with store.transaction():
-        return vouch(
-            store, sensor, number, model, f"Model {number} is in use: {origin}. Its levels: {levels(model)}.", remark
-        )
+        return vouch(store, sensor, number, model, reason, remark)
 
 
 @dataclass(frozen=True)
@@ -67,7 +54,8 @@ class Addition:
     sensor: str
     model: Model
     blocks: list[Block]
-    flagged: bool  # whether it held a warning or an alarm
+    flagged: bool  # whether it held a warning or an alarm, or what may lead up to one
+    current: bool  # whether it reaches into the running of the open alarm
 
     def in_words(self) -> str:
         """What it is, and how it differs from the baseline."""
@@ -76,10 +64,6 @@ class Addition:
         lines = [f"{self.sensor}: {windows:,} stored windows, {_period(self.blocks)}. Against the baseline:"]
         return "\n  ".join([*lines, *map(describe, typical_change(self.model, as_runs(strange)))])
 
-    @property
-    def origin(self) -> str:
-        return f"accepted {_period(self.blocks)} as normal"
-
     def trained(self) -> Model:
         model = self.model
         try:
@@ -87,16 +71,30 @@ class Addition:
         except VibmonError:  # its advice is for someone who makes recordings
             raise VibmonError("That time holds too little steady running to learn from. Give a longer time.") from None
 
+    def adopt(self, store: Store, trained: Model, remark: Remark) -> str:
+        words = put_to_use(store, self.sensor, trained, f"accepted {_period(self.blocks)} as normal", remark)
+        with store.transaction():
+            if self.current and (condition := open_alarm(store, self.sensor)):
+                reason = f"The {condition} is closed, as that running was accepted."
+                changes = {"resolved": True, "warned": False, "acknowledged": None}
+                words += f" {tell(store, self.sensor, EventKind.RESOLVED, reason, Remark(who=remark.who), **changes)}"
+        return words
+
 
 def addition(store: Store, sensor: str, span: Span, harmless_only: bool) -> Addition | None:
     """None if there is no such running."""
-    if not (model := present_model(store, sensor)):
+    if not (number := controls(store, sensor).model):
         raise VibmonError(f"{sensor} has no model to add to yet: it is still learning. `vibmon retrain` makes one now.")
-    states = (State.UNFAMILIAR,) if harmless_only else (*LEARNABLE, *FLAGGED)
-    if not (blocks := history.blocks(store, span, sensor, model.settings.key, states=states)):
+    model = Model.load(model_path(store.folder, number))
+    key, standings = model.settings.key, [Standing.NOVEL] if harmless_only else list(Standing)
+    if not (blocks := find_blocks(store, sensor, key, standings, MOST_BLOCKS, span)):
         return None
-    flagged = not harmless_only and history.blocks(store, span, sensor, model.settings.key, limit=1, states=FLAGGED)
-    return Addition(sensor, model, blocks, bool(flagged))
+    if harmless_only:
+        return Addition(sensor, model, blocks, flagged=False, current=False)
+    flagged = bool(find_blocks(store, sensor, key, [Standing.FLAGGED], 1, span))
+    later = range(blocks[-1].serial + 1, last_serial(store, sensor) + 1)
+    current = flagged and not find_blocks(store, sensor, key, LEARNABLE, 1, serials=later)
+    return Addition(sensor, model, blocks, flagged or blocks[-1].cause is Cause.UNDECIDED, current)
 
 
 def roll_back(store: Store, sensor: str, number: int | None, remark: Remark) -> str:

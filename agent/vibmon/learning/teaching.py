@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vibmon.errors import VibmonError
-from vibmon.reading import FLAGGED, Event, EventKind, State, iso_time
+from vibmon.reading import FLAGGED, Cause, Event, EventKind, State, iso_time
 from vibmon.store import history
 from vibmon.store.controls import change_controls, controls, set_controls
 from vibmon.store.database import Store
@@ -111,7 +111,13 @@ def end_maintenance(store: Store, sensors: Sequence[str], remark: Remark = NO_RE
 def relearn(store: Store, sensors: Sequence[str], remark: Remark = NO_REMARK) -> str:
     """Start from nothing, as after a repair or a remount. The models so far are kept."""
     said, now = {}, iso_time(time.time())
-    changes: dict[str, Any] = {"model": None, "foundation": None, "acknowledged": None, "warned": False}
+    changes: dict[str, Any] = {
+        "model": None,
+        "foundation": None,
+        "acknowledged": None,
+        "warned": False,
+        "unexamined": [],
+    }
     with store.transaction():
         for sensor in sensors:
             model = controls(store, sensor).model
@@ -124,10 +130,10 @@ def relearn(store: Store, sensors: Sequence[str], remark: Remark = NO_REMARK) ->
     return in_lines(said)
 
 
-def forget_acknowledgement(store: Store, sensor: str) -> None:
-    """Once the alarm has cleared, so that the next one is not taken as seen."""
+def reset(store: Store, sensor: str, **changes: Any) -> None:
+    """Clear controls that have served their purpose, with no event."""
     with store.transaction():
-        set_controls(store, sensor, acknowledged=None)
+        set_controls(store, sensor, **changes)
 
 
 def open_alarm(store: Store, sensor: str) -> State | None:
@@ -156,6 +162,11 @@ def record(store: Store, event: Event, **changes: Any) -> str:
     reason = event.reason.encode(errors="replace").decode()  # it may hold a file's name
     change_controls(store, replace(event, time=iso_time(time.time()), state=state, reason=reason), **changes)
     return reason
+
+
+def warning(sensor: str, reason: str, advice: str) -> Event:
+    """One that learning opens. Record it with `warned=True`."""
+    return Event(sensor=sensor, state=State.WARNING, cause=Cause.CHANGED, reason=reason, advice=advice)
 
 
 def in_lines(said: dict[str, str]) -> str:

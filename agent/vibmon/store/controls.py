@@ -1,7 +1,7 @@
 """What a person has told vibmon about a sensor. Commands write it, and the daemon follows."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ class Controls:
     learning: bool = True
     baseline_since: str | None = None  # when relearning was last asked for
     foundation: int | None = None  # a model that a person vouched for during learning, which builds on it
-    foundation_serial: int = 0  # the last block before they did
+    foundation_serial: int = 0  # the last block before a person last chose the model
     maintenance_until: str | None = None
     maintenance_s: float = 0.0  # its whole length, which bounds it even if the clock goes back
     maintenance_note: str = ""
@@ -30,6 +30,7 @@ class Controls:
     resolved: bool = False  # a person closed the alarm, and the daemon has yet to follow
     warned: bool = False  # learning opened a warning, and the daemon has yet to follow
     model_lost: bool = False  # its file was damaged or missing, and no other has taken over
+    unexamined: list[int] = field(default_factory=list)  # the learned modes whose waveforms await a diagnosis
 
     @property
     def acknowledgement(self) -> Acknowledgement | None:
