@@ -3,31 +3,23 @@
 from concurrent.futures import Future
 from functools import partial
 
-from vibmon.config import LearningConfig
 from vibmon.monitor.pipeline import Step
 from vibmon.reading import FLAGGED
 from vibmon.store.blocks import flag_lead_up
-from vibmon.store.records import BLOCK_WINDOWS
 from vibmon.store.writer import Writer
-
-LEAD_UP_S = 600  # of running, at the least; less in proportion if the first model comes in under an hour
 
 
 class LeadUp:
     """Flags the stored blocks that came before each warning."""
 
-    def __init__(self, writer: Writer, sensor: str, window_s: float) -> None:
-        self._writer, self._sensor, self._block_s = writer, sensor, BLOCK_WINDOWS * window_s
+    def __init__(self, writer: Writer, sensor: str) -> None:
+        self._writer, self._sensor = writer, sensor
         self._calm_serial: int | None = None  # of the last block before the CUSUM began to rise
         self._alarm_open = False
         self._after: int | None = None  # the serial after which blocks are still to be flagged
         self._flagging: Future[int] | None = None
 
-    def blocks(self, plan: LearningConfig) -> int:
-        """How many of the latest blocks would count as the lead-up to a sudden warning."""
-        return max(round(LEAD_UP_S * min(plan.provisional_h, 1) / self._block_s), 1)
-
-    def observe(self, step: Step, serial: int, plan: LearningConfig) -> bool:
+    def observe(self, step: Step, serial: int, least_blocks: int) -> bool:
         """Take in a step and the last block's serial, and say whether a warning has just opened."""
         was_open, self._alarm_open = self._alarm_open, step.reading.condition in FLAGGED
         if self._calm_serial is None or (step.running and not step.suspect and not self._alarm_open):
@@ -35,7 +27,7 @@ class LeadUp:
         if was_open or not self._alarm_open:
             return False
         # A fault that took this long to go from suspect to certain took about as long to become suspect.
-        after = serial - max(self.blocks(plan), 2 * (serial - self._calm_serial))
+        after = serial - max(least_blocks, 2 * (serial - self._calm_serial))
         self._after = after if self._after is None else min(after, self._after)
         self._flag(self._after)
         return True

@@ -19,9 +19,11 @@ from vibmon.reading import FLAGGED, HARMLESS, Event, EventKind, Reading, State
 from vibmon.snapshot import LearningProgress
 from vibmon.store import history
 from vibmon.store.controls import Controls
+from vibmon.store.records import BLOCK_WINDOWS
 from vibmon.store.writer import Writer
 from vibmon.wording import duration
 
+LEAD_UP_S = 600  # of running, or a quarter of all that was seen
 TOO_FAINT = (
     "If it is running, it is too faint to tell from rest: mount the sensor nearer a bearing, or use a finer one."
 )
@@ -45,7 +47,7 @@ class Learner:
         with writer.surviving():
             saved, serial = writer.store.state(sensor.name, "learning"), history.last_serial(writer.store, sensor.name)
         self._blocks = BlockKeeper(writer, sensor.name, settings, max(serial, saved["serial"] if saved else 0))
-        self._lead_up = LeadUp(writer, sensor.name, settings.window_s)
+        self._lead_up = LeadUp(writer, sensor.name)
         self._since, self._first_serial, self._progress = told.baseline_since, self._blocks.serial, Progress()
         if saved and (saved["key"], saved["since"]) == (settings.key, told.baseline_since):
             self._progress, self._first_serial = Progress(**saved["progress"]), saved["first_serial"]
@@ -72,7 +74,7 @@ class Learner:
     def observe(self, step: Step, reading: Reading) -> None:
         self._last, progress = reading, self._progress
         block = self._blocks.add(step, reading, unjudged=self._told.model_lost)
-        if self._lead_up.observe(step, self._blocks.serial, self._plan) and not self._told.warned:
+        if self._lead_up.observe(step, self._blocks.serial, self._lead_up_blocks()) and not self._told.warned:
             self._stop_child()  # it may be learning the lead-up
         if not self._told.learning or step.features is None or self._suspended():
             return
@@ -127,6 +129,11 @@ class Learner:
             return "maintenance to end"
         return f"the {self._last.condition} to close" if self._last.condition in FLAGGED else None
 
+    def _lead_up_blocks(self) -> int:
+        """How many of the latest would count as the lead-up to even a sudden warning."""
+        seen = self._blocks.serial - self._first_serial
+        return min(int(LEAD_UP_S / BLOCK_WINDOWS / self._settings.window_s) + 1, seen // 4)
+
     def _due(self) -> bool:
         if self._told.model_lost:
             return not self._rebuilt
@@ -136,8 +143,7 @@ class Learner:
 
     def _start(self) -> None:
         folder, name, self._committed = self._writer.store.folder, self._sensor.name, None
-        seen = self._blocks.serial - self._first_serial
-        last = self._blocks.serial - min(self._lead_up.blocks(self._plan), seen // 4)
+        last = self._blocks.serial - self._lead_up_blocks()
         self._attempt = self._progress.attempt(last)
         if not self._told.learning:
             self._child = Child(partial(rebuilding.rebuild, folder, name, self._first_serial))
