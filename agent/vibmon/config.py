@@ -80,7 +80,7 @@ class Machine(Section):
     rpm: float | None = Field(None, gt=0, description="Nominal shaft speed; on a drive, the highest")
     min_rpm: float | None = Field(None, gt=0, description="Lowest speed of a machine on a variable-speed drive")
     speed_topic: str | None = Field(None, min_length=1, description="MQTT topic on which a drive gives the rpm")
-    speed_field: str | None = Field(None, min_length=1, description="The field that holds it, if the payload is JSON")
+    speed_field: str | None = Field(None, min_length=1, description="Its field in a JSON payload; dots for nested ones")
     speed_fresh_s: float = Field(60, gt=0, description="How long a speed from that topic counts")
     bpfo: float | None = Field(None, gt=0, description="Ball pass order, outer race")
     bpfi: float | None = Field(None, gt=0, description="Ball pass order, inner race")

@@ -26,7 +26,9 @@ WORST_FIRST = (
     *(State.ALARM, State.WARNING, State.SENSOR_FAULT, *NoNews),
     *(State.UNFAMILIAR, State.LEARNING, State.OK, State.STOPPED),
 )
-NO_NEWS_ADVICE = {
+USUAL_ADVICE: dict[str, str] = {
+    State.ALARM: "Inspect it now.",
+    State.WARNING: "Plan an inspection.",
     NoNews.OFFLINE: "Nothing watches it: start vibmon on its host.",
     NoNews.SILENT: "Its readings have stopped coming: check vibmon on its host.",
     NoNews.UNKNOWN: "Its host sends nothing readable: check vibmon there.",
@@ -132,11 +134,10 @@ class Point:
     @property
     def todo(self) -> str | None:
         """What a person should do, if anything."""
-        if self.verdict in FLAGGED:
-            return self.advice or ("Inspect it now." if self.verdict == State.ALARM else "Plan an inspection.")
-        if isinstance(state := self.state, NoNews):
-            return NO_NEWS_ADVICE.get(state)
-        return self.fault or self.advice
+        for_machine = self.advice or USUAL_ADVICE.get(self.verdict)
+        for_sensor = self.fault or USUAL_ADVICE.get(self.state if isinstance(self.state, NoNews) else "")
+        steps = (for_machine, for_sensor) if self.verdict in FLAGGED else (for_sensor or for_machine,)
+        return " ".join(filter(None, steps)) or None
 
     def _explanations(self) -> list[Event]:
         alarm = self.known.alarm if self.condition in FLAGGED else None

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-import msgspec  # pydantic would double the time that `status` takes
+import msgspec
 
 from vibmon.faults import FaultKind
 from vibmon.reading import AXIS_NAMES, Event, Reading, State

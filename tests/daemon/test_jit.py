@@ -1,5 +1,6 @@
-"""A broken Numba cache never stops a command."""
+"""Numba's cache is used, and a broken one never stops a command."""
 
+import json
 import os
 import resource
 import subprocess
@@ -50,3 +51,23 @@ def test_no_folder_can_be_written(run, tmp_path):
 def test_no_room_for_the_code_leaves_no_index_to_it(run, tmp_path):
     assert run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))) == (42, 0)
     assert list(tmp_path.rglob("*.nb?")) == []
+
+
+WARM_UP = """
+import gc, json, runpy
+from numba.core.dispatcher import Dispatcher
+
+runpy.run_module("vibmon.daemon.warmup", run_name="__main__")
+kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+loaded = [each.__module__ for each in kernels if each.stats.cache_hits]
+print(json.dumps([loaded, [each.__name__ for each in kernels if each.stats.cache_misses]]))
+"""
+
+
+def test_a_second_start_compiles_none_of_the_daemons_kernels():
+    """The cache leans on Numba's private parts, where a change would pass for a damaged file."""
+    for _ in range(2):
+        printed = subprocess.check_output([sys.executable, "-c", WARM_UP], env=os.environ | {"NUMBA_DISABLE_JIT": "0"})
+    loaded, compiled = json.loads(printed)
+    assert {"features", "clusters", "sensors"} <= {module.split(".")[1] for module in loaded}
+    assert compiled == []

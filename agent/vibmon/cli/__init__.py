@@ -3,6 +3,8 @@
 Those files import the numeric libraries inside their functions, so that `--help` and `status` start at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -73,13 +75,22 @@ def build_app(wanted: str = "") -> typer.Typer:
     return app
 
 
+def _spare_status() -> None:
+    """A quarter of its time would go to NumPy, which sqlite-utils imports if it can, and to freeing memory at exit."""
+    sys.modules.setdefault("numpy", cast(Any, None))
+    gc.disable()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only spin on a small machine
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("PYTHONSAFEPATH", "1")  # or a child would import a random.py from the working folder
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # a locale may lack a dash, or a letter of a name
+    if (wanted := "".join(sys.argv[1:2])) == "status":
+        _spare_status()
     try:
-        build_app("".join(sys.argv[1:2]))()
+        build_app(wanted)()
     except (VibmonError, OSError) as error:
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
         say(f"vibmon: {named or error}")
