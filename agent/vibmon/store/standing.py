@@ -1,5 +1,6 @@
 """The stored events that still stand for a sensor, as its snapshot shows them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from vibmon.reading import FLAGGED, Event, EventKind, State
@@ -16,6 +17,11 @@ _LAST_OF_EACH_KIND = f"""
 def with_events(store: Store, snapshot: Snapshot, baseline_since: str | None) -> Snapshot:
     """`snapshot` with its `event`, `sensor_fault`, `baseline_finding` and `note`, and the events of its `alarm`."""
     events = [as_event(row) for row in store.db.query(_LAST_OF_EACH_KIND, [snapshot.sensor])]
+    return standing(snapshot, events, baseline_since)
+
+
+def standing(snapshot: Snapshot, events: Sequence[Event], baseline_since: str | None) -> Snapshot:
+    """The same from the sensor's `events`, oldest first."""
     last = {event.kind: event for event in events}
     fault, finding = last.get(EventKind.SENSOR), last.get(EventKind.FINDING)
     flagged = snapshot.reading and snapshot.reading.condition in FLAGGED
@@ -29,7 +35,7 @@ def with_events(store: Store, snapshot: Snapshot, baseline_since: str | None) ->
     )
 
 
-def _explained(alarm: OpenAlarm, events: list[Event]) -> OpenAlarm:
+def _explained(alarm: OpenAlarm, events: Sequence[Event]) -> OpenAlarm:
     for event in events:
         if event.kind is EventKind.CONDITION:
             alarm = replace(alarm, event=event if event.state in FLAGGED else None, worsened=None)
