@@ -16,6 +16,7 @@ class FaultKind(StrEnum):
     WRONG_AXES = "wrong_axes"
     TOO_SLOW = "too_slow"
     WRONG_RATE = "wrong_rate"
+    RESET = "reset"  # the board began again
     HOST_STALLED = "host_stalled"
     # The samples
     BAD_SAMPLES = "bad_samples"

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from vibmon.cli.options import ColumnsOption, CountsOption, FormatOption, RateOption, SensitivityOption, UnitOption
+from vibmon.cli.options import (
+    ColumnsOption,
+    CountsOption,
+    FormatOption,
+    RateOption,
+    SensitivityOption,
+    UnitOption,
+    ZeroOption,
+)
 from vibmon.cli.output import Format, print_record, print_rows, watched
 from vibmon.errors import VibmonError
 
@@ -21,6 +29,7 @@ def evaluate(
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     sensitivity: SensitivityOption = 1.0,
     form: FormatOption = Format.TABLE,
@@ -41,7 +50,7 @@ def evaluate(
     if both := {path.resolve() for path in good} & {path.resolve() for path in bad}:
         raise VibmonError(f"{min(both)} is given as both healthy and faulty.")
     loaded, alerts = Model.load(model), Alerts(sensitivity=sensitivity)
-    recordings = open_all(good + bad, ReadOptions(rate, unit, counts_per_g, columns), loaded.settings)
+    recordings = open_all(good + bad, ReadOptions(rate, unit, counts_per_g, columns, zero=zero), loaded.settings)
     tallies = [
         tally(each.name, at < len(good), loaded.settings.window / each.rate_hz, replay(watched(each), loaded, alerts))
         for at, each in enumerate(recordings)

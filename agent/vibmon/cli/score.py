@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from vibmon.cli.options import ColumnsOption, CountsOption, FormatOption, RateOption, SensitivityOption, UnitOption
+from vibmon.cli.options import (
+    ColumnsOption,
+    CountsOption,
+    FormatOption,
+    RateOption,
+    SensitivityOption,
+    UnitOption,
+    ZeroOption,
+)
 from vibmon.cli.output import Format, Row, print_rows, say, table_cell, watched
 from vibmon.reading import FLAGGED, State
 
@@ -17,6 +25,7 @@ def score(
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     sensitivity: SensitivityOption = 1.0,
     form: FormatOption = Format.TABLE,
@@ -31,7 +40,7 @@ def score(
     from vibmon.sensors.files import ReadOptions
 
     loaded = Model.load(model)
-    recordings = open_all(files, ReadOptions(rate, unit, counts_per_g, columns), loaded.settings)
+    recordings = open_all(files, ReadOptions(rate, unit, counts_per_g, columns, zero=zero), loaded.settings)
 
     def rows() -> Iterator[Row]:
         for recording in recordings:

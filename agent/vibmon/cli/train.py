@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from vibmon.cli.destination import check_replaceable
-from vibmon.cli.options import ColumnsOption, CountsOption, FaultyOption, RateOption, UnitOption
+from vibmon.cli.options import ColumnsOption, CountsOption, FaultyOption, RateOption, UnitOption, ZeroOption
 from vibmon.cli.output import Format, print_rows, say, watched
 
 
@@ -16,6 +16,7 @@ def train(
     faulty: FaultyOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
 ) -> None:
     """Learn a model from healthy recordings.
@@ -27,7 +28,7 @@ def train(
 
     paths = [*files, *(faulty or ())]
     check_replaceable(out, paths, is_model=True)
-    recordings = list(map(watched, open_all(paths, ReadOptions(rate, unit, counts_per_g, columns))))
+    recordings = list(map(watched, open_all(paths, ReadOptions(rate, unit, counts_per_g, columns, zero=zero))))
     model = train_on(recordings[: len(files)], window, recordings[len(files) :])
     model.save(out)
     say(f"Wrote {out}. It knows these ways of running:")
