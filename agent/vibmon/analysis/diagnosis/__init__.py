@@ -7,7 +7,7 @@ import numpy as np
 from vibmon.analysis.diagnosis.bearings import MIN_IMPACTS, RACE_ORDERS, RATE_PER_DEFECT_HZ, Search, examine
 from vibmon.analysis.diagnosis.defects import PART_NAMES, defect_orders
 from vibmon.analysis.diagnosis.result import Diagnosis, Finding, Marker
-from vibmon.analysis.diagnosis.shaft import SIDEBANDS, comparable, gear_mesh, shaft_harmonics
+from vibmon.analysis.diagnosis.shaft import LOOSE_LINES, SIDEBANDS, comparable, gear_mesh, shaft_harmonics
 from vibmon.analysis.diagnosis.speed import SEARCH_RANGE, Basis, Speed
 from vibmon.analysis.diagnosis.steady import (
     MIN_SAMPLES,
@@ -101,7 +101,7 @@ def diagnose(
     if now.speed.basis is Basis.ASSUMED:
         found = found.noting(f"No shaft line lies within {SEARCH_RANGE:.0%} of {rpm:g} rpm. Is that the speed?")
 
-    healthy = _healthy(baseline, machine) if baseline else None
+    healthy = _healthy(baseline, machine, now.speed) if baseline else None
     if isinstance(healthy, str):
         found, healthy = found.noting(f"The baseline is not used. {healthy}"), None
     found = replace(found, baseline_rpm=60 * healthy.speed.hz if healthy else None)
@@ -112,21 +112,25 @@ def _useful(samples: np.ndarray, rate_hz: float, machine: Machine) -> np.ndarray
     return samples[-max(round(useful_s(rate_hz, machine) * rate_hz), MIN_SAMPLES) :]
 
 
-def _healthy(baseline: Baseline, machine: Machine) -> Steady | str:
+def _healthy(baseline: Baseline, machine: Machine, now: Speed) -> Steady | str:
     samples = _useful(baseline.samples, baseline.rate_hz, machine)
-    return sensor_fault(samples) or _steady(motion_of(samples, baseline.rate_hz), machine, baseline.speed_rpm)
+    if fault := sensor_fault(samples):
+        return fault
+    # A healthy shaft's lines may be too faint to find. Off a drive it ran as it does now.
+    usual = None if machine.min_rpm else replace(now, basis=Basis.ASSUMED)
+    return _steady(motion_of(samples, baseline.rate_hz), machine, baseline.speed_rpm, usual)
 
 
-def _steady(motion: Motion, machine: Machine, speed_rpm: float | None) -> Steady | str:
+def _steady(motion: Motion, machine: Machine, speed_rpm: float | None, fallback: Speed | None = None) -> Steady | str:
     """Or why the speed cannot be had."""
     if not (guess_hz := speed_rpm / 60 if speed_rpm else usual_hz(machine)):
         return "No part can be named without the shaft's speed in rpm."
     if shortfall := motion.shaft_shortfall(guess_hz):
         return shortfall
     run = steadied(motion, machine, speed_rpm)
-    if run.speed.basis is Basis.UNKNOWN:
-        return _unknown_speed(run.speed, machine)
-    return motion.shortfall("The shaft", 0, 5 * run.speed.hz) or run
+    if fallback and run.speed.basis is not Basis.MEASURED:
+        return replace(run, speed=fallback)
+    return _unknown_speed(run.speed, machine) if run.speed.basis is Basis.UNKNOWN else run
 
 
 def _unknown_speed(speed: Speed, machine: Machine) -> str:
@@ -152,7 +156,10 @@ def _with_shaft(found: Diagnosis, now: Steady, healthy: Steady | None, teeth: in
     if healthy and not comparable(now, healthy):
         found = found.noting(f"The baseline ran at {found.baseline_rpm:.0f} rpm, so the shaft is judged without it.")
         healthy = None
-    found = replace(found, harmonics=shaft_harmonics(now, healthy))
+    found = replace(found, harmonics=(harmonics := shaft_harmonics(now, healthy)))
+    if (shown := len(harmonics.orders_mm_s)) < 2 + LOOSE_LINES:
+        unseen = "looseness" if shown > 1 else "misalignment or looseness"
+        found = found.noting(f"At this sample rate the shaft shows only up to {shown}×, too little to name {unseen}.")
     if not teeth:
         return found
     if shortfall := now.motion.shortfall("The gear", 0, 2 * (teeth + SIDEBANDS[-1] + 1) * now.speed.hz):

@@ -9,7 +9,7 @@ import numpy as np
 from vibmon.analysis.diagnosis.defects import Defect, Part, Sign
 from vibmon.analysis.diagnosis.envelope import Demodulator, Envelope, as_db
 from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, PRECISION_BINS, Spectrum
-from vibmon.analysis.diagnosis.speed import Basis, Speed
+from vibmon.analysis.diagnosis.speed import CAGE_ORDERS, Basis, Speed
 from vibmon.analysis.diagnosis.steady import Steady
 
 HARMONICS = np.arange(1, 6)  # of the envelope; their median is the depth
@@ -20,14 +20,14 @@ MIN_IMPACTS = 10  # fewer do not show a rhythm
 SLIP = 0.025  # rolling elements skid by 1 or 2%
 RATE_PER_DEFECT_HZ = 10  # four harmonics of the envelope need a band five times as wide as the first
 RACE_ORDERS = (2.6, 10.0)  # from the outer race of 7 balls to the inner race of 17
+LEAST_INNER_ORDER = 4.2  # of 7 balls; sidebands alone mislead, as a loose outer race has them too
 USUAL_ORDER = 5.0  # sets the narrowest band where the geometry is not known
 MOST_PEAKS = 4  # of one search in one band
-WHOLE_ORDER = 0.007  # couplings, belts and drives knock this near a multiple of shaft speed
+WHOLE_ORDER = 0.007  # couplings, belts and drives knock this near a multiple of shaft speed; only a baseline tells
 HUM_HZ = (50, 60, 100, 120, 300, 360)  # the mains, a motor's magnetic forces, and a drive's rectifier
 RIVAL_SHARE = 0.8  # other lines count as equals from this share of a defect's depth
 MAX_DIVISOR = 24  # how much slower than the defect another series of impacts is sought
 SIDE_ORDER = 0.3  # a bearing's own sidebands lie further out: the cage turns at about 0.4 of shaft speed
-CAGE_ORDERS = (0.35, 0.47)
 SIDEBAND_SHARE = 0.2  # of the depth: a defect that turns through the loaded zone has sidebands at least this high
 GROWN = 3.0  # in power: impacts that the healthy waveform has too are news only from this much louder
 OLD_SLIP = 0.01  # how far the same impacts may lie from where they were
@@ -118,7 +118,7 @@ def _look(search: Search, band: _Band) -> Defect:
     inner = strength[1:-1]
     peaks = 1 + np.flatnonzero((inner > strength[:-2]) & (inner >= strength[2:]) & (lines[1:-1] >= REAL_LINES))
     if not search.part:  # any shaft makes these, and they would crowd out the rest
-        peaks = np.array([at for at in peaks if not _shaft_multiple(search, tried_hz[at], speed, spectrum)], int)
+        peaks = np.array([at for at in peaks if not _shaft_multiple(search, tried_hz[at], band, 0)], int)
     peaks = peaks[np.argsort(-strength[peaks])[:MOST_PEAKS]]
     graded = (_graded(defect(at), lines[at], search, band) for at in peaks.tolist())
     return max(graded, key=lambda one: one.rank, default=None) or defect(int(strength.argmax()))
@@ -133,13 +133,13 @@ def _graded(defect: Defect, lines: int, search: Search, band: _Band) -> Defect:
         return replace(defect, sign=Sign.FAINT)
     if _was_there(defect, band):
         return replace(defect, sign=Sign.OLD)
-    rival = _rival(search, defect, band.speed)
+    rival = _rival(search, defect, band)
     if defect.depth <= CLEAR_DEPTH or lines < CLEAR_LINES:
         return replace(defect, sign=Sign.FAINT if rival else Sign.POSSIBLE)
     if rival:
         return replace(defect, sign=Sign.AMBIGUOUS, rival=rival)
-    turning = _sidebands(defect, np.array([band.speed.hz])) > SIDEBAND_SHARE
-    race = Part.INNER_RACE if turning else Part.OUTER_RACE
+    turning = _sidebands(defect, band.speed.hz * np.array([1, 2])) > SIDEBAND_SHARE
+    race = Part.INNER_RACE if turning and defect.order > LEAST_INNER_ORDER else Part.OUTER_RACE
     return replace(defect, sign=Sign.CLEAR, likelier_race=None if search.part else race)
 
 
@@ -158,20 +158,21 @@ def _was_there(defect: Defect, band: _Band) -> bool:
     return False
 
 
-def _shaft_multiple(search: Search, hz: float, speed: Speed, spectrum: Spectrum) -> float | None:
+def _shaft_multiple(search: Search, hz: float, band: _Band, margin: float) -> float | None:
     """The multiple of shaft speed that `hz` cannot be told from. With no geometry, half orders count too."""
+    speed, spectrum = band.speed, band.envelope.spectrum
     grain = 1 if search.part else 0.5
     multiple = max(round(hz / speed.hz / grain) * grain, 1)
-    reach_hz = multiple * (speed.doubt_hz + (WHOLE_ORDER * speed.hz if multiple % 1 == 0 else 0))
+    reach_hz = multiple * (speed.doubt_hz + (margin * speed.hz if multiple % 1 == 0 else 0))
     if search.part:  # where the two are too close to separate, the line belongs to the nearer
         reach_hz = min(reach_hz, abs(search.order - multiple) * speed.hz / 2)
     return multiple if abs(hz - multiple * speed.hz) < max(PRECISION_BINS * spectrum.bin_hz, reach_hz) else None
 
 
-def _rival(search: Search, defect: Defect, speed: Speed) -> str | None:
+def _rival(search: Search, defect: Defect, band: _Band) -> str | None:
     """What else would make deep lines at the multiples of the defect's frequency."""
-    hz, part, spectrum = defect.hz, defect.part, defect.envelope.spectrum
-    if multiple := _shaft_multiple(search, hz, speed, spectrum):
+    hz, part, spectrum, speed = defect.hz, defect.part, defect.envelope.spectrum, band.speed
+    if multiple := _shaft_multiple(search, hz, band, 0 if band.healthy() else WHOLE_ORDER):
         return f"{multiple:g}× shaft speed"
     if any(abs(hz - hum_hz) < PRECISION_BINS * spectrum.bin_hz for hum_hz in HUM_HZ):
         return "mains hum"

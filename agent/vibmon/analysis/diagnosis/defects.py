@@ -62,6 +62,8 @@ class Defect:
 
     @property
     def rank(self) -> tuple[int, bool, float]:
+        if not self.part:  # an inner race's sidebands may stand higher over the noise than it does, but never deeper
+            return _GRADES[self.sign], self.sign is Sign.CLEAR, self.depth
         strength_db = float(np.mean(self.harmonics_db)) - SLIP_PENALTY_DB * abs(self.hz / self.expected_hz - 1)
         return _GRADES[self.sign], self.part is not Part.CAGE, strength_db  # the cage also modulates other impacts
 

@@ -161,7 +161,11 @@ class Diagnosis:
     def advice(self) -> str | None:
         if told := self.told:
             return told.advice
-        return f"Have the machine inspected {DEADLINES[zone]}." if (zone := self.iso_zone) in ("C", "D") else None
+        if (zone := self.iso_zone) in ("C", "D"):
+            return f"Have the machine inspected {DEADLINES[zone]}."
+        if self.defects and self.defects[0].rival:
+            return "Listen to the bearing, and diagnose again in a week against a healthy baseline."
+        return None
 
     @property
     def summary(self) -> str:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from vibmon.analysis.diagnosis.spectrum import Spectrum
+from vibmon.analysis.diagnosis.spectrum import TINY, Spectrum
 from vibmon.analysis.diagnosis.speed import ORDERS
 from vibmon.analysis.diagnosis.steady import Steady
 from vibmon.analysis.diagnosis.velocity import as_mm_s
@@ -54,15 +54,20 @@ def comparable(now: Steady, healthy: Steady) -> bool:
 
 
 def shaft_harmonics(now: Steady, healthy: Steady | None) -> Harmonics:
-    """Orders above half the sample rate are left out; at least two must lie under it."""
+    """Orders above half the sample rate are left out."""
     orders = ORDERS[min(one.spectra[0].hz[-1] / one.speed.hz for one in (now, healthy or now)) > ORDERS]
     mm_s = _orders_mm_s(now, orders, with_noise=False)
     if not healthy:
         pattern = _pattern(mm_s)
         return Harmonics(tuple(mm_s.tolist()), pattern, _level(mm_s, pattern))
-    before = _orders_mm_s(healthy, orders, with_noise=True)  # a line under the noise may have been there all along
+    before = _orders_mm_s(healthy, orders, with_noise=True) + TINY  # a line may have lain under the noise
     grown = np.where(mm_s > RISEN * before, mm_s - before, 0)
-    pattern = _pattern(grown) if np.linalg.norm(grown) > GROWN_SHARE * np.linalg.norm(before) else None
+    if np.linalg.norm(grown) <= GROWN_SHARE * np.linalg.norm(before):
+        pattern = None
+    elif not grown.argmax() and not (grown / before).argmax():  # heavy imbalance raises the other orders too, by less
+        pattern = Pattern.IMBALANCE
+    else:
+        pattern = _pattern(grown)
     level = _level(mm_s, pattern)
     rise = level / _level(before, pattern) if pattern else None
     return Harmonics(tuple(mm_s.tolist()), pattern, level, tuple(before.tolist()), rise)
@@ -74,7 +79,7 @@ def _orders_mm_s(run: Steady, orders: np.ndarray, with_noise: bool) -> np.ndarra
 
 
 def _pattern(mm_s: np.ndarray) -> Pattern | None:
-    once, twice, higher = mm_s[0], mm_s[1], mm_s[2:]
+    once, twice, higher = mm_s[0], mm_s[1:2].sum(), mm_s[2:]
     if np.sum(higher > LOOSE_SHARE * mm_s.max()) >= LOOSE_LINES:
         return Pattern.LOOSENESS
     if np.any(higher > max(once, twice)) or not mm_s.any():  # vanes or blades: the machine's own voice

@@ -15,6 +15,7 @@ LEAD = 1.5  # of the best family over the lines of any other
 LONE_LEAD = 3.0  # the same, for a family of one line
 HALF_ORDER_SHARE = 0.7  # a loose machine's half orders stay under this share of the whole ones
 OTHER_SPEEDS = (0.22, 2.2)  # of the nameplate's: a drive turned right down, or a motor with half the poles
+CAGE_ORDERS = (0.35, 0.47)
 OWN_SHARE = 0.25  # of a slower family's score, which the stated speed needs from lines of its own
 
 Members = dict[int, int]  # which line stands at each order
@@ -47,28 +48,42 @@ def speed_near(spectra: list[Spectrum], stated_hz: float) -> Speed:
     lines = Lines.of(spectra)
     low_hz, high_hz = stated_hz * (1 - SEARCH_RANGE), stated_hz * (1 + SEARCH_RANGE)
     near = next(iter(_families(lines, low_hz, high_hz)), None)
-    slowest_hz = max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * spectra[0].bin_hz)
-    other = _leader(lines, slowest_hz, OTHER_SPEEDS[1] * stated_hz)
-    if other and len(other.members) > 1 and not low_hz <= other.hz <= high_hz:
-        own = _without(near.members, other.members) if near else {}
-        second_shaft = 1 in own and len(own) > 1 and other.hz > stated_hz
-        if not second_shaft and _score(lines, own) < OWN_SHARE * other.score:
+    others = _families(lines, *other_speeds_hz(stated_hz, spectra[0].bin_hz))
+    if not near:
+        if other := next((one for one in (_leader(others, lines), *others) if one and len(one.members) > 1), None):
             return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=other.hz)
-    if near:
-        return Speed(near.hz, Basis.MEASURED, near.doubt_hz)
-    return Speed(stated_hz, Basis.ASSUMED, SPEED_RANGE * stated_hz)
+        return Speed(stated_hz, Basis.ASSUMED, SPEED_RANGE * stated_hz)
+    other = _leader(others, lines)
+    if other and not low_hz <= other.hz <= high_hz and _contradicts(other, near, lines):
+        return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=other.hz)
+    return Speed(near.hz, Basis.MEASURED, near.doubt_hz)
+
+
+def other_speeds_hz(stated_hz: float, bin_hz: float) -> tuple[float, float]:
+    return max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * bin_hz), OTHER_SPEEDS[1] * stated_hz
+
+
+def _contradicts(other: _Family, near: _Family, lines: Lines) -> bool:
+    """Whether `near` lacks lines of its own, which it has where a belt, a gear or a cage merely adds a second speed."""
+    if other.hz > near.hz or CAGE_ORDERS[0] < other.hz / near.hz < CAGE_ORDERS[1]:
+        return 1 not in near.members
+    halves = np.round(2 * lines.hz / other.hz) / 2
+    explained = np.abs(lines.hz - halves * other.hz) < lines.doubt_hz + halves * other.doubt_hz
+    own = {order: line for order, line in near.members.items() if not explained[line]}
+    return not {1, 2} <= own.keys() and _score(lines, own) < OWN_SHARE * other.score
 
 
 def speed_between(spectra: list[Spectrum], low_hz: float, high_hz: float) -> Speed:
     """The speed of a machine on a drive."""
     slowest_hz = max(low_hz * (1 - SEARCH_RANGE), MIN_CYCLES * spectra[0].bin_hz)
-    found = _leader(Lines.of(spectra), slowest_hz, high_hz * (1 + SEARCH_RANGE))
+    lines = Lines.of(spectra)
+    found = _leader(_families(lines, slowest_hz, high_hz * (1 + SEARCH_RANGE)), lines)
     return Speed(found.hz, Basis.MEASURED, found.doubt_hz) if found else Speed(high_hz, Basis.UNKNOWN)
 
 
-def _leader(lines: Lines, low_hz: float, high_hz: float) -> _Family | None:
+def _leader(families: list[_Family], lines: Lines) -> _Family | None:
     """The best family, unless the lines that it leaves over make one about as good."""
-    if not (families := _families(lines, low_hz, high_hz)):
+    if not families:
         return None
     best = families[0]
     rival = max(_score(lines, _without(one.members, best.members)) for one in families)

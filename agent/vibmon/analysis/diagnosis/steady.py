@@ -4,8 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vibmon.analysis.diagnosis.envelope import Demodulator
 from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, Lines, Spectrum
-from vibmon.analysis.diagnosis.speed import ORDERS, Basis, Speed, speed_between, speed_near
+from vibmon.analysis.diagnosis.speed import (
+    ORDERS,
+    SPEED_RANGE,
+    Basis,
+    Speed,
+    other_speeds_hz,
+    speed_between,
+    speed_near,
+)
 from vibmon.analysis.diagnosis.tracking import by_angle, shaft_pace
 from vibmon.config import Machine
 from vibmon.features.quality import clipping
@@ -18,7 +27,7 @@ TOP_ORDER = 24  # the tenth harmonic of any speed that is tried
 MIN_SAMPLES = 64
 MAX_G = 100_000  # beyond any accelerometer
 MAX_LOST_SHARE = 0.05  # holes modulate the envelope, and more of them could pass for impacts
-RATE_PER_SHAFT_HZ = 6  # the second harmonic and the noise around it
+RATE_PER_SHAFT_HZ = 2.5  # its line and the noise around it
 SHARPER = 1.25  # tracking must raise the lines this much, since aligning noise raises some too
 
 
@@ -114,5 +123,16 @@ def steadied(motion: Motion, machine: Machine, known_rpm: float | None) -> Stead
         if Lines.of(sharper).height.sum() > SHARPER * Lines.of(spectra).height.sum():
             motion, spectra, turns, drift = tracked, sharper, QUICK_TURNS, (float(pace.min()), float(pace.max()))
     speed = speed_of(spectra, machine, known_rpm)
+    if speed.basis is not Basis.MEASURED and (known_rpm or not machine.min_rpm):
+        speed = _speed_in_envelope(motion, guess_hz) or speed
     top_hz = 2 * max(ORDERS[-1], machine.gear_teeth or 0) * speed.hz
     return Steady(motion, speed, turns / speed.hz, motion.spectra(turns / speed.hz, top_hz), drift)
+
+
+def _speed_in_envelope(motion: Motion, stated_hz: float) -> Speed | None:
+    """Impacts may drown the shaft's lines, but they swell with each turn. Only the stated speed is taken from that."""
+    fastest_hz = ORDERS[-1] / 2 * stated_hz
+    axes = (Demodulator("", g, motion.rate_hz, FRAME_TURNS / stated_hz, fastest_hz, fastest_hz) for g in motion.g)
+    spectra = [next(axis.envelopes()).spectrum for axis in axes]
+    speed = speed_between(spectra, *other_speeds_hz(stated_hz, spectra[0].bin_hz))
+    return speed if speed.basis is Basis.MEASURED and abs(speed.hz / stated_hz - 1) < SPEED_RANGE else None
