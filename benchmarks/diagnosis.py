@@ -183,7 +183,7 @@ def speed(root: Path | None) -> None:
 
 
 def shaft_cases(root: Path, with_baseline: bool) -> Iterator[tuple[str, str]]:
-    """The baseline is another healthy recording at that speed, under the same load if there is one; or the first half."""
+    """The baseline is another healthy recording at that speed, if possible under the same load; or the first half."""
     cases = listed(root, "shaft")
     for case in cases:
         name, (samples, rate_hz) = case["recording"], load(root / case["recording"])

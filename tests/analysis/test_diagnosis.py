@@ -1,6 +1,7 @@
 """The diagnosis, on signals built from the physics of each fault."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vibmon.analysis.diagnosis import diagnose
+from vibmon.analysis.diagnosis import Baseline, diagnose, find_speed, velocity_spectrum
 from vibmon.analysis.diagnosis.defects import defect_orders
 from vibmon.config import Machine
 from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
@@ -108,10 +109,13 @@ def test_noise_tones_and_knocks_accuse_no_bearing(seed, seconds, balls, size, kn
     st.floats(1, 100_000),
     st.floats(0.01, 100),
     st.sampled_from([1e-30, 1e-6, 1, 1e30]),
+    st.sampled_from([None, 0.9, 0.001]),
 )
-def test_any_input_gives_plain_json(count, axes, rate_hz, rpm, order, scale):
+def test_any_input_gives_plain_json(count, axes, rate_hz, rpm, order, scale, lowest):
     samples = (scale * np.random.default_rng(count).standard_normal((count, axes))).astype(np.float32)
-    found = diagnose(samples, rate_hz, Machine(rpm=rpm, bpfo=order, ftf=0.4, gear_teeth=9), "large-rigid")
+    machine = Machine(rpm=rpm, min_rpm=lowest and lowest * rpm, bpfo=order, ftf=0.4, gear_teeth=9)
+    found = diagnose(samples, rate_hz, machine, "large-rigid", baseline=Baseline(samples[::-2, :1], rate_hz / 2))
+    assert 0 < (find_speed(samples, rate_hz, machine) or 1) < max(2 * rpm, 2)
     assert json.loads(json.dumps(found.record(), allow_nan=False))["bearing_fault"] == "none"
 
 
@@ -171,9 +175,135 @@ def test_simulated_faults(fault, rate_hz):
     assert fault.replace("_", " ") in found.finding if fault else found.finding is None
 
 
+@pytest.mark.parametrize(("order", "modulated_at", "race"), [(3.57, 0, "outer_race"), (5.39, 1, "inner_race")])
+def test_without_geometry_gives_the_order_and_the_likelier_race(order, modulated_at, race):
+    found = diagnose(running(impacts(order, modulated_at)), RATE_HZ, Machine(rpm=1500)).record()
+    assert (found["bearing_damage"], found["likelier_race"], found["bearing_fault"]) == (True, race, "none")
+    assert found["bearing_order"] == pytest.approx(order, abs=0.01)
+    assert found["advice"] == "Replace the bearing, within a month."
+
+
+@pytest.mark.parametrize("order", [1, 3, 3.5, 3.98, 7, 100 / SHAFT_HZ])
+def test_without_geometry_the_shaft_and_the_mains_accuse_no_bearing(order):
+    assert not diagnose(running(impacts(order)), RATE_HZ, Machine(rpm=1500)).bearing_damage
+
+
+def test_damage_that_fits_none_of_the_given_orders_is_still_told():
+    found = diagnose(running(impacts(6.43)), RATE_HZ, PUMP)
+    assert (found.bearing_damage, found.bearing_fault) == (True, "none")
+
+
+def test_what_the_baseline_has_is_not_named_until_it_grows():
+    healthy = Baseline(running(0.4 * impacts(3.585), seed=1), RATE_HZ)
+    assert diagnose(running(0.4 * impacts(3.585)), RATE_HZ, PUMP).bearing_fault == "outer_race"
+    same = diagnose(running(0.45 * impacts(3.585)), RATE_HZ, PUMP, baseline=healthy)
+    assert same.finding is None and "the baseline has too" in same.evidence[0]
+    assert diagnose(running(1.2 * impacts(3.585)), RATE_HZ, PUMP, baseline=healthy).bearing_fault == "outer_race"
+
+
+@pytest.mark.parametrize("fixed_rate", [True, False])
+def test_the_baseline_may_have_run_at_another_speed(fixed_rate):
+    """Interference keeps its rate, and a coupling's knock its order. A new defect is named beside either."""
+    slower, drive = 0.8, PUMP.model_copy(update={"min_rpm": 600})
+    before = tone(slower, 1) + tone(2 * slower, 0.4) + 0.5 * impacts(3.585 * (1 if fixed_rate else slower))
+    healthy = Baseline((before + running(-tone(1, 0.8), -tone(2, 0.2), seed=1)[:, 0])[:, None], RATE_HZ)
+    old = diagnose(running(0.5 * impacts(3.585)), RATE_HZ, drive, baseline=healthy)
+    assert old.baseline_rpm == pytest.approx(slower * old.rpm, rel=0.01) and not old.bearing_damage
+    worn = running(0.5 * impacts(3.585), 0.5 * impacts(5.415, 1, ring_hz=1500))
+    assert diagnose(worn, RATE_HZ, drive, baseline=healthy).bearing_fault == "inner_race"
+
+
+def test_a_baseline_tells_a_bearing_from_the_whole_order_beside_it():
+    samples, machine = running(impacts(2.985)), Machine(rpm=1500)
+    assert "but also 3× shaft speed" in diagnose(samples, RATE_HZ, machine).summary
+    assert diagnose(samples, RATE_HZ, machine, baseline=Baseline(running(seed=1), RATE_HZ)).bearing_damage
+
+
+@pytest.mark.parametrize(
+    ("added_mm_s", "fault"),
+    [
+        ({1: 0.3}, "none"),
+        ({1: 1.2}, "imbalance"),
+        ({2: 0.8}, "misalignment"),
+        (dict.fromkeys(range(2, 8), 0.4), "looseness"),
+    ],
+)
+def test_a_small_machines_shaft_is_judged_against_its_baseline(added_mm_s, fault):
+    samples = running(*(tone(*line) for line in added_mm_s.items()))
+    assert diagnose(samples, RATE_HZ, PUMP).shaft_fault == "none"
+    assert diagnose(samples, RATE_HZ, PUMP, baseline=Baseline(running(seed=1), RATE_HZ)).shaft_fault == fault
+
+
+def test_a_rough_shaft_that_was_always_so_is_not_blamed():
+    found = diagnose(
+        running(tone(1, 5)), RATE_HZ, PUMP, "medium-rigid", baseline=Baseline(running(tone(1, 5)), RATE_HZ)
+    )
+    assert (found.finding, found.iso_zone) == (None, "D")
+    assert found.advice == "Have the machine inspected as soon as it can be stopped."
+
+
+def test_a_broken_baseline_is_set_aside():
+    found = diagnose(running(impacts(3.585)), RATE_HZ, PUMP, baseline=Baseline(np.ones((9000, 1)), RATE_HZ))
+    assert found.bearing_fault == "outer_race" and "baseline is not used" in found.limits[0]
+
+
+@pytest.mark.parametrize("fault", ["imbalance", "looseness", "outer_race", "inner_race", None])
+@pytest.mark.parametrize("rpm", [560, 1000, 1450])
+def test_finds_a_drives_speed(fault, rpm):
+    motor = Motor(3200, seed=rpm, build=rpm)
+    samples = motor.run(Conditions(rpm=rpm, **({fault: 0.7} if fault else {})), 8)
+    assert find_speed(samples, 3200, Machine(rpm=1500, min_rpm=450)) == pytest.approx(motor.rpm, rel=0.01)
+
+
+def test_says_so_where_a_drives_speed_does_not_show():
+    samples, drive = running(-tone(1, 0.8), -tone(2, 0.2), impacts(3.585)), PUMP.model_copy(update={"min_rpm": 600})
+    found = diagnose(samples, RATE_HZ, drive)
+    assert (found.rpm, found.bearing_fault, find_speed(samples, RATE_HZ, drive)) == (None, "none", None)
+    assert found.summary.startswith("Cannot tell. No one speed")
+    assert diagnose(samples, RATE_HZ, drive, speed_rpm=60 * SHAFT_HZ).bearing_fault == "outer_race"
+
+
+@pytest.mark.parametrize(("rpm", "fault"), [(1000, "inner_race"), (2240, "outer_race"), (750, "inner_race")])
+def test_a_wrong_nameplate_speed_names_no_part(rpm, fault):
+    motor = Motor(3200)
+    found = diagnose(motor.run(Conditions(rpm=rpm, **{fault: 1}), 8), 3200, PUMP.model_copy(update={"rpm": 1485}))
+    assert (found.bearing_damage, found.bearing_fault, found.rpm) == (True, "none", None)
+    assert "race" not in found.summary
+    assert int(re.search(r"fits (\d+) rpm, not 1485", found.summary)[1]) == pytest.approx(motor.rpm, rel=0.01)
+
+
+def test_a_second_shaft_does_not_cast_doubt_on_the_first():
+    fan = (tone(0.62 * order, 3 / order) for order in (1, 2, 3))
+    assert diagnose(running(*fan, tone(2, 0.2), impacts(3.585)), RATE_HZ, PUMP).bearing_fault == "outer_race"
+
+
+@pytest.mark.parametrize(("fault", "to_rpm"), [("outer_race", 1500), ("inner_race", 600)])
+def test_order_tracking_follows_a_sweep(fault, to_rpm):
+    motor = Motor(3200, seed=3)
+    motor.run(Conditions(rpm=1050), 1)
+    first_rpm, samples = motor.rpm, motor.run(Conditions(rpm=to_rpm, ramp_rpm_s=20, **{fault: 1}), 12)
+    found = diagnose(samples, 3200, PUMP.model_copy(update={"min_rpm": 600}))
+    assert found.bearing_fault == fault
+    assert found.drift_rpm == pytest.approx(sorted([first_rpm, motor.rpm]), rel=0.015)
+
+
+def test_below_600_rpm_velocity_counts_from_2_hz():
+    found = diagnose(tone(7 / SHAFT_HZ, 12)[:, None], RATE_HZ, Machine(rpm=420), "medium-rigid")
+    assert (found.velocity_mm_s, found.iso_zone) == (pytest.approx(12, rel=0.02), "D")
+
+
+def test_the_velocity_spectrum_peaks_at_a_tones_rms_where_its_marker_is():
+    samples = np.column_stack([running(tone(3, 2)), running(tone(1, 4))]) + 1
+    spectrum, markers = velocity_spectrum(samples, RATE_HZ), diagnose(samples, RATE_HZ, PUMP).markers
+    marked_hz = {marker.label: marker.hz for marker in markers}
+    assert spectrum.mm_s.max(axis=1) == pytest.approx([2, 4.8], rel=0.05)
+    assert spectrum.hz[spectrum.mm_s.argmax(axis=1)] == pytest.approx([marked_hz["3×"], marked_hz["1×"]], abs=0.15)
+    assert marked_hz["outer race"] == pytest.approx(3.585 * SHAFT_HZ, rel=0.002)
+
+
 def test_says_what_rate_and_length_it_needs():
     faulty = running(impacts(3.585))
-    slow = diagnose(faulty[::24], RATE_HZ / 24, PUMP)
+    slow = diagnose(running(tone(1, 2))[::24], RATE_HZ / 24, PUMP)
     assert any("outer race" in limit and "sample rate" in limit for limit in slow.limits)
     assert "outer race" not in slow.summary
     assert any("10–250 Hz" in limit for limit in slow.limits)
@@ -200,4 +330,4 @@ def test_a_broken_sensor_is_no_healthy_machine(damage, cause):
 def test_stays_light_enough_for_the_daemon():
     code = "import sys, vibmon.analysis.diagnosis, vibmon.analysis.outlook; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"scipy.signal", "scipy.stats", "sklearn", "matplotlib"} & set(loaded)
+    assert not {"scipy.signal", "scipy.stats", "numba", "sklearn", "matplotlib"} & set(loaded)

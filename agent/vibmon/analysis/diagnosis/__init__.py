@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vibmon.analysis.diagnosis.bearings import MIN_IMPACTS, RACE_ORDERS, RATE_PER_DEFECT_HZ, Search, examine
-from vibmon.analysis.diagnosis.defects import PART_NAMES, defect_orders
+from vibmon.analysis.diagnosis.defects import PART_NAMES, Part, defect_orders
 from vibmon.analysis.diagnosis.result import Diagnosis, Finding, Marker
 from vibmon.analysis.diagnosis.shaft import LOOSE_LINES, SIDEBANDS, comparable, gear_mesh, shaft_harmonics
 from vibmon.analysis.diagnosis.speed import SEARCH_RANGE, Basis, Speed
@@ -92,54 +92,52 @@ def diagnose(
             found = found.noting(f"Axis {axis} never changes and is left out. Check the sensor.")
 
     now = _steady(motion, machine, speed_rpm)
-    rpm = speed_rpm or machine.min_rpm or machine.rpm if isinstance(now, str) else 60 * now.speed.hz
+    known = isinstance(now, Steady) and now.speed.basis is not Basis.UNKNOWN
+    rpm = 60 * now.speed.hz if isinstance(now, Steady) and known else speed_rpm or machine.min_rpm or machine.rpm
     found = _with_velocity(found, motion, rpm)
     if isinstance(now, str):
         return found.noting(now)
+
+    healthy = _healthy(baseline, machine) if baseline else None
+    if isinstance(healthy, str):
+        found, healthy = found.noting(f"The baseline is not used. {healthy}"), None
+    found = replace(found, baseline_rpm=60 * healthy.speed.hz if healthy else None)
+    if now.speed.likelier_hz:  # damage may still show, though not whose it is
+        found = _with_bearing(found, now, healthy, {})
+        return found.noting(
+            f"The vibration fits {60 * now.speed.likelier_hz:.0f} rpm, not {60 * now.speed.hz:g}, so no part is named. "
+            "Give this shaft's true rpm, or on a drive its min_rpm too."
+        )
+
     drift_rpm = now.drift and (60 * now.speed.hz * now.drift[0], 60 * now.speed.hz * now.drift[1])
     found = replace(found, speed=now.speed, drift_rpm=drift_rpm)
     if now.speed.basis is Basis.ASSUMED:
         found = found.noting(f"No shaft line lies within {SEARCH_RANGE:.0%} of {rpm:g} rpm. Is that the speed?")
-
-    healthy = _healthy(baseline, machine, now.speed) if baseline else None
-    if isinstance(healthy, str):
-        found, healthy = found.noting(f"The baseline is not used. {healthy}"), None
-    found = replace(found, baseline_rpm=60 * healthy.speed.hz if healthy else None)
-    return _with_bearing(_with_shaft(found, now, healthy, machine.gear_teeth), now, healthy, machine)
+    return _with_bearing(_with_shaft(found, now, healthy, machine.gear_teeth), now, healthy, defect_orders(machine))
 
 
 def _useful(samples: np.ndarray, rate_hz: float, machine: Machine) -> np.ndarray:
     return samples[-max(round(useful_s(rate_hz, machine) * rate_hz), MIN_SAMPLES) :]
 
 
-def _healthy(baseline: Baseline, machine: Machine, now: Speed) -> Steady | str:
+def _healthy(baseline: Baseline, machine: Machine) -> Steady | str:
     samples = _useful(baseline.samples, baseline.rate_hz, machine)
-    if fault := sensor_fault(samples):
-        return fault
-    # A healthy shaft's lines may be too faint to find. Off a drive it ran as it does now.
-    usual = None if machine.min_rpm else replace(now, basis=Basis.ASSUMED)
-    return _steady(motion_of(samples, baseline.rate_hz), machine, baseline.speed_rpm, usual)
+    run = sensor_fault(samples) or _steady(motion_of(samples, baseline.rate_hz), machine, baseline.speed_rpm)
+    if isinstance(run, Steady) and run.speed.likelier_hz:  # it need not have run at today's speed
+        return replace(run, speed=Speed(run.speed.likelier_hz, Basis.MEASURED))
+    return run
 
 
-def _steady(motion: Motion, machine: Machine, speed_rpm: float | None, fallback: Speed | None = None) -> Steady | str:
+def _steady(motion: Motion, machine: Machine, speed_rpm: float | None) -> Steady | str:
     """Or why the speed cannot be had."""
     if not (guess_hz := speed_rpm / 60 if speed_rpm else usual_hz(machine)):
         return "No part can be named without the shaft's speed in rpm."
     if shortfall := motion.shaft_shortfall(guess_hz):
         return shortfall
     run = steadied(motion, machine, speed_rpm)
-    if fallback and run.speed.basis is not Basis.MEASURED:
-        return replace(run, speed=fallback)
-    return _unknown_speed(run.speed, machine) if run.speed.basis is Basis.UNKNOWN else run
-
-
-def _unknown_speed(speed: Speed, machine: Machine) -> str:
-    if speed.likelier_hz:
-        return (
-            f"The vibration fits {60 * speed.likelier_hz:.0f} rpm, not {60 * speed.hz:g}, so no part is named. "
-            "Give this shaft's true rpm, or on a drive its min_rpm too."
-        )
-    return f"No one speed between {machine.min_rpm:g} and {machine.rpm:g} rpm stands out, so no part is named."
+    if run.speed.basis is Basis.UNKNOWN and not run.speed.likelier_hz:
+        return f"No one speed between {machine.min_rpm:g} and {machine.rpm:g} rpm stands out, so no part is named."
+    return run
 
 
 def _with_velocity(found: Diagnosis, motion: Motion, rpm: float | None) -> Diagnosis:
@@ -167,18 +165,19 @@ def _with_shaft(found: Diagnosis, now: Steady, healthy: Steady | None, teeth: in
     return replace(found, gear=gear_mesh(now, teeth, healthy))
 
 
-def _with_bearing(found: Diagnosis, now: Steady, healthy: Steady | None, machine: Machine) -> Diagnosis:
+def _with_bearing(found: Diagnosis, now: Steady, healthy: Steady | None, orders: dict[Part, float]) -> Diagnosis:
     def shortfall(name: str, order: float) -> str | None:
         hz = order * now.speed.hz
         return now.motion.shortfall(f"The {name}", MIN_IMPACTS / hz, RATE_PER_DEFECT_HZ * hz)
 
-    searches, orders = [], defect_orders(machine)
+    searches = []
     for part, order in orders.items():
         if limit := shortfall(PART_NAMES[part], order):
             found = found.noting(limit)
         else:
             searches.append(Search.at(part, order))
-    lowest, highest = RACE_ORDERS[0], min(RACE_ORDERS[1], found.rate_hz / (RATE_PER_DEFECT_HZ * now.speed.hz))
+    lowest = RACE_ORDERS[0] * min((now.speed.likelier_hz or now.speed.hz) / now.speed.hz, 1)
+    highest = min(RACE_ORDERS[1], found.rate_hz / (RATE_PER_DEFECT_HZ * now.speed.hz))
     if not (limit := shortfall("bearing", lowest)):
         searches.append(Search(None, lowest, highest))
         if highest < RACE_ORDERS[1]:

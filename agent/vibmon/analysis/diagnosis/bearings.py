@@ -140,7 +140,7 @@ def _graded(defect: Defect, lines: int, search: Search, band: _Band) -> Defect:
         return replace(defect, sign=Sign.AMBIGUOUS, rival=rival)
     turning = _sidebands(defect, band.speed.hz * np.array([1, 2])) > SIDEBAND_SHARE
     race = Part.INNER_RACE if turning and defect.order > LEAST_INNER_ORDER else Part.OUTER_RACE
-    return replace(defect, sign=Sign.CLEAR, likelier_race=None if search.part else race)
+    return replace(defect, sign=Sign.CLEAR, likelier_race=None if search.part or band.speed.likelier_hz else race)
 
 
 def _was_there(defect: Defect, band: _Band) -> bool:
@@ -160,13 +160,17 @@ def _was_there(defect: Defect, band: _Band) -> bool:
 
 def _shaft_multiple(search: Search, hz: float, band: _Band, margin: float) -> float | None:
     """The multiple of shaft speed that `hz` cannot be told from. With no geometry, half orders count too."""
-    speed, spectrum = band.speed, band.envelope.spectrum
-    grain = 1 if search.part else 0.5
-    multiple = max(round(hz / speed.hz / grain) * grain, 1)
-    reach_hz = multiple * (speed.doubt_hz + (margin * speed.hz if multiple % 1 == 0 else 0))
-    if search.part:  # where the two are too close to separate, the line belongs to the nearer
-        reach_hz = min(reach_hz, abs(search.order - multiple) * speed.hz / 2)
-    return multiple if abs(hz - multiple * speed.hz) < max(PRECISION_BINS * spectrum.bin_hz, reach_hz) else None
+    speed, grain = band.speed, 1 if search.part else 0.5
+    # A shaft that knocks would have shown its speed, so the doubt about an assumed one excuses nothing by itself.
+    doubt_hz = speed.doubt_hz if search.part or speed.basis is Basis.MEASURED else 0
+    for shaft_hz in filter(None, (speed.hz, speed.likelier_hz)):
+        multiple = max(round(hz / shaft_hz / grain) * grain, 1)
+        reach_hz = multiple * (doubt_hz + (0 if multiple % 1 else margin * shaft_hz))
+        if search.part:  # where the two are too close to separate, the line belongs to the nearer
+            reach_hz = min(reach_hz, abs(search.order - multiple) * shaft_hz / 2)
+        if abs(hz - multiple * shaft_hz) < max(PRECISION_BINS * band.envelope.spectrum.bin_hz, reach_hz):
+            return multiple
+    return None
 
 
 def _rival(search: Search, defect: Defect, band: _Band) -> str | None:

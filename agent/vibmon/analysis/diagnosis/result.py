@@ -139,8 +139,9 @@ class Diagnosis:
         faults = []
         if one := self.damage:
             race = one.likelier_race and f"{one.order:.2f}× shaft speed, likelier the {PART_NAMES[one.likelier_race]}"
-            assumed = f", if the shaft turns at {self.rpm:.0f} rpm" if not self._speed_measured else ""
-            faults.append((f"bearing defect ({race or one.name}, {one.hz:.1f} Hz{assumed})", "replace the bearing"))
+            where = f"{race or one.name}, " if race or one.part else "impacts at "
+            assumed = f", if the shaft turns at {self.rpm:.0f} rpm" if self.speed and not self._speed_measured else ""
+            faults.append((f"bearing defect ({where}{one.hz:.1f} Hz{assumed})", "replace the bearing"))
         if (shaft := self.harmonics) and (pattern := self.shaft_fault) != "none":
             rise = f", {shaft.rise:.1f} times the baseline" if shaft.rise else ""
             faults.append((f"{pattern} ({shaft.pattern_mm_s:.2g} mm/s{rise})", SHAFT_REMEDIES[pattern]))
@@ -174,8 +175,8 @@ class Diagnosis:
         sentences = [f"Found: {self.finding}."] if self.finding else []
         if self.defects and (first := self.defects[0]).rival:
             sentences.append(f"Impacts at {first.hz:.1f} Hz fit the {first.name}, but also {first.rival}.")
-        if not examined:
-            sentences.append(f"Cannot tell. {self.limits[-1]}")
+        if not self.speed:
+            sentences.append(self.limits[-1] if self.finding else f"Cannot tell. {self.limits[-1]}")
         elif not sentences:
             sentences.append(f"No {'new ' if self.baseline_rpm else ''}fault found in: {', '.join(examined)}.")
             sentences += ["Not everything could be checked."] if self.limits else []
@@ -185,7 +186,7 @@ class Diagnosis:
 
     @property
     def evidence(self) -> tuple[str, ...]:
-        lines = [_defect_words(defect, strongest=not place) for place, defect in enumerate(self.defects)]
+        lines = [_defect_words(defect, not place, bool(self.speed)) for place, defect in enumerate(self.defects)]
         if shaft := self.harmonics:
             lines.append(f"Shaft orders in mm/s: {_order_words(shaft.orders_mm_s)}.")
             if shaft.baseline_mm_s:
@@ -211,7 +212,7 @@ class Diagnosis:
         plain = ["summary", "finding", "advice", "bearing_damage", "bearing_fault", "shaft_fault", "rpm"]
         plain += ["drift_rpm", "baseline_rpm", "velocity_mm_s", "iso_zone", "duration_s"]
         return {name: getattr(self, name) for name in plain} | {
-            "bearing_order": self.damage and self.damage.order,
+            "bearing_order": self.damage.order if self.damage and self.speed else None,
             "likelier_race": self.damage and self.damage.likelier_race,
             "rpm_measured": self._speed_measured,
             "bearing": [_defect_record(defect) for defect in self.defects],
@@ -226,7 +227,7 @@ def _order_words(orders_mm_s: tuple[float, ...]) -> str:
     return ", ".join(f"{n}× {mm_s:.2f}" for n, mm_s in enumerate(orders_mm_s, 1) if mm_s) or "none above the noise"
 
 
-def _defect_words(defect: Defect, strongest: bool) -> str:
+def _defect_words(defect: Defect, strongest: bool, speed_known: bool) -> str:
     name, band = defect.name.capitalize(), defect.envelope
     if defect.sign is Sign.ABSENT:
         return f"{name}: no impacts {f'near {defect.expected_hz:.1f} Hz' if defect.part else 'at any likely order'}."
@@ -236,9 +237,9 @@ def _defect_words(defect: Defect, strongest: bool) -> str:
         return f"{name}: impacts at {defect.hz:.1f} Hz, {defect.depth:.0%} deep, which the baseline has too."
     if not strongest:
         return f"{name}: weaker lines at {defect.hz:.1f} Hz, which the impacts above may also make."
-    where = f"expected {defect.expected_hz:.1f}" if defect.part else f"{defect.order:.2f}× shaft speed"
+    where = f" (expected {defect.expected_hz:.1f})" if defect.part else f" ({defect.order:.2f}× shaft speed)"
     return (
-        f"{name}: impacts at {defect.hz:.1f} Hz ({where}) modulate "
+        f"{name}: impacts at {defect.hz:.1f} Hz{where if speed_known else ''} modulate "
         f"{band.low_hz:.0f}–{band.high_hz:.0f} Hz on {band.axis} by {defect.depth:.0%}; "
         f"their harmonics stand {', '.join(f'{db:.0f}' for db in defect.harmonics_db)} dB over the noise."
     )

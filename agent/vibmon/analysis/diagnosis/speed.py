@@ -15,6 +15,8 @@ LEAD = 1.5  # of the best family over the lines of any other
 LONE_LEAD = 3.0  # the same, for a family of one line
 HALF_ORDER_SHARE = 0.7  # a loose machine's half orders stay under this share of the whole ones
 OTHER_SPEEDS = (0.22, 2.2)  # of the nameplate's: a drive turned right down, or a motor with half the poles
+RESOLVED_TURNS = 16  # in fewer, lines are so wide that some family always fits
+MAINS_HZ, MAINS_DRIFT = (50, 60), 0.002  # hum is no shaft
 CAGE_ORDERS = (0.35, 0.47)
 OWN_SHARE = 0.25  # of a slower family's score, which the stated speed needs from lines of its own
 
@@ -48,7 +50,7 @@ def speed_near(spectra: list[Spectrum], stated_hz: float) -> Speed:
     lines = Lines.of(spectra)
     low_hz, high_hz = stated_hz * (1 - SEARCH_RANGE), stated_hz * (1 + SEARCH_RANGE)
     near = next(iter(_families(lines, low_hz, high_hz)), None)
-    others = _families(lines, *other_speeds_hz(stated_hz, spectra[0].bin_hz))
+    others = _other_speeds(lines, stated_hz, spectra[0].bin_hz)
     if not near:
         if other := next((one for one in (_leader(others, lines), *others) if one and len(one.members) > 1), None):
             return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=other.hz)
@@ -59,8 +61,11 @@ def speed_near(spectra: list[Spectrum], stated_hz: float) -> Speed:
     return Speed(near.hz, Basis.MEASURED, near.doubt_hz)
 
 
-def other_speeds_hz(stated_hz: float, bin_hz: float) -> tuple[float, float]:
-    return max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * bin_hz), OTHER_SPEEDS[1] * stated_hz
+def _other_speeds(lines: Lines, stated_hz: float, bin_hz: float) -> list[_Family]:
+    if stated_hz < RESOLVED_TURNS * bin_hz:
+        return []
+    families = _families(lines, max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * bin_hz), OTHER_SPEEDS[1] * stated_hz)
+    return [one for one in families if all(abs(one.hz / hz - 1) > MAINS_DRIFT for hz in MAINS_HZ)]
 
 
 def _contradicts(other: _Family, near: _Family, lines: Lines) -> bool:

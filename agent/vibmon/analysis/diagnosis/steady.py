@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vibmon.analysis.diagnosis.envelope import Demodulator
 from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, Lines, Spectrum
 from vibmon.analysis.diagnosis.speed import (
     ORDERS,
-    SPEED_RANGE,
     Basis,
     Speed,
-    other_speeds_hz,
     speed_between,
     speed_near,
 )
@@ -123,16 +120,5 @@ def steadied(motion: Motion, machine: Machine, known_rpm: float | None) -> Stead
         if Lines.of(sharper).height.sum() > SHARPER * Lines.of(spectra).height.sum():
             motion, spectra, turns, drift = tracked, sharper, QUICK_TURNS, (float(pace.min()), float(pace.max()))
     speed = speed_of(spectra, machine, known_rpm)
-    if speed.basis is not Basis.MEASURED and (known_rpm or not machine.min_rpm):
-        speed = _speed_in_envelope(motion, guess_hz) or speed
     top_hz = 2 * max(ORDERS[-1], machine.gear_teeth or 0) * speed.hz
     return Steady(motion, speed, turns / speed.hz, motion.spectra(turns / speed.hz, top_hz), drift)
-
-
-def _speed_in_envelope(motion: Motion, stated_hz: float) -> Speed | None:
-    """Impacts may drown the shaft's lines, but they swell with each turn. Only the stated speed is taken from that."""
-    fastest_hz = ORDERS[-1] / 2 * stated_hz
-    axes = (Demodulator("", g, motion.rate_hz, FRAME_TURNS / stated_hz, fastest_hz, fastest_hz) for g in motion.g)
-    spectra = [next(axis.envelopes()).spectrum for axis in axes]
-    speed = speed_between(spectra, *other_speeds_hz(stated_hz, spectra[0].bin_hz))
-    return speed if speed.basis is Basis.MEASURED and abs(speed.hz / stated_hz - 1) < SPEED_RANGE else None
