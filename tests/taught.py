@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vibmon.config import Alerts, LearningConfig, Machine, SensorConfig
+from vibmon.daemon.waveform import Recorder
 from vibmon.errors import VibmonError
 from vibmon.features.extract import Extractor
 from vibmon.learning.models import starting_model
@@ -17,6 +18,8 @@ from vibmon.monitor.training import train
 from vibmon.reading import iso_time
 from vibmon.sensors.simulator import Conditions, Motor
 from vibmon.store.records import EVENT_COLUMNS, as_event
+
+DAY_S = 240  # under the `week` fixture
 
 
 class QuickChild:
@@ -55,6 +58,7 @@ class Rig:
         number, model = starting_model(self.writer, sensor)
         memory = self.writer.store.state(self.name, "memory")
         self.pipeline = Pipeline(self.settings, model, alerts or Alerts(), self.name, number, memory, machine=machine)
+        self.recorder = Recorder(self.writer, self.settings)
         self.teacher = Teacher(self.writer, sensor, LearningConfig(**plan), self.pipeline, number, model)
         return self
 
@@ -84,6 +88,10 @@ class Rig:
             self.host.wait(self.settings.window_s)
             readings.append(self.writer.add_reading(step.reading))
             self.teacher.observe(step, readings[-1])
+            if step.running:
+                self.recorder.add(step.samples, readings[-1], step.suspect)
+            else:
+                self.recorder.cut()
             if step.event:
                 self.writer.add_event(replace(step.event, time=readings[-1].time), self.pipeline.memory())
         return readings
@@ -94,10 +102,14 @@ class Rig:
         self.teacher.tick()
 
     def _teach(self):
+        self.writer.tick()
         self.teacher.tick()
         if child := self.teacher._learner._child:
             wait([child.future], 600)
             self.teacher.tick()
+
+    def reasons(self, kind):
+        return " ".join(event.reason for event in self.events(kind))
 
     def now(self):
         return iso_time(self.host.wall_s)

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from stored import Host
-from taught import QuickChild, Rig, write_model
+from taught import DAY_S, QuickChild, Rig, write_model
 from vibmon.cli import main
 from vibmon.features.settings import FeatureSettings
-from vibmon.learning import examiner, learner, remote
+from vibmon.learning import examiner, learner, progress, remote
 
 
 @pytest.fixture
@@ -24,6 +24,15 @@ def rig(host):
     rig = Rig(host, FeatureSettings(1600, 0.5, 3))
     yield rig
     rig.stop()
+
+
+@pytest.fixture
+def week(monkeypatch):
+    """Shortens a day, but not the number of trainings in a week, and returns the plan to go with that."""
+    monkeypatch.setattr(progress, "DAY_S", DAY_S)
+    monkeypatch.setattr(progress, "LEAST_RUNNING_S", DAY_S / 8)
+    monkeypatch.setattr(learner, "LEAD_UP_S", DAY_S / 24)
+    return {"provisional_h": DAY_S / 3600 / 3, "running_h": DAY_S / 3600}
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from vibmon.learning.models import read_model
 from vibmon.monitor import baseline
 from vibmon.reading import FLAGGED, State
 from vibmon.sensors.simulator import Conditions, Motor
+from vibmon.snapshot import Snapshot
+from vibmon.store.controls import controls
 from vibmon.store.models import list_models
 
 
@@ -155,34 +157,52 @@ def test_a_commands_event_does_not_blame_a_sensor_that_has_recovered(rig, tell):
 
 
 @pytest.mark.parametrize("daemon_stopped", [False, True])
-def test_relearning_clears_the_alarm_and_gives_levels_before_and_after(rig, seed, tell, daemon_stopped):
-    plan = {"provisional_h": 0.02, "days": 0, "running_h": 0.02}
-    rig.start(seed, **plan).run(40)
-    rig.run(20, outer_race=1)
+def test_resolve_closes_an_alarm_which_reopens_if_the_fault_is_still_there(rig, seed, tell, daemon_stopped):
+    rig.start(seed).run(10)
+    assert "no open warning" in tell("resolve", fails=True).stderr
+    rig.run(60, outer_race=1)
+    rig.run(10, rpm=0)
     if daemon_stopped:
         rig.stop()
-    assert "old baseline" in tell("relearn").stderr
+    tell("resolve", "--note", "bolt tightened", "--by", "night shift")
+    assert "no open warning" in tell("resolve", fails=True).stderr
     if daemon_stopped:
-        rig.start(seed, **plan)
-    assert [(one.state, one.condition, one.model) for one in rig.run(1, rpm=1100)[-1:]] == [
-        (State.LEARNING, None, None)
-    ]
-    rig.run(240, rpm=1100)
-    assert "Before, in model 1" in rig.events("learning")[-1].reason
-    assert max(mode["rms_g"] for mode in rig.teacher.model.describe()["modes"]) < 0.045  # none of the old speed
-    assert [row["active"] for row in models(tell)] == [False, True]
+        rig.start(seed)
+    assert {reading.condition for reading in rig.run(10, rpm=0) + rig.run(20)}.isdisjoint(FLAGGED)
+    assert "By night shift. Note: bolt tightened" in rig.reasons("resolved")
+    for _ in range(2):
+        told = len(rig.events("condition"))
+        last = rig.run(20, outer_race=1)[-1]
+        assert (last.condition, last.model) == (State.ALARM, 1)
+        assert rig.events("condition")[told:][-1].state is State.ALARM
+        remote.obey(rig.writer, "resolve", ["pump"])
 
 
-def test_a_damaged_model_is_set_aside_and_the_one_before_takes_over(rig, seed, tell):
-    since = rig.start(seed).now()
-    rig.run(60)
-    tell("retrain", "--since", since)
-    (rig.host.folder / "models/2.npz").write_bytes(b"rubbish")
-    seed.unlink()
-    assert rig.start(seed).teacher.model_id == 1
-    (aside,) = (rig.host.folder / "models").glob("2.npz.damaged-*")
-    assert aside.read_bytes() == b"rubbish"
-    assert aside.name in rig.events("model")[-1].reason
+def test_commands_take_a_machine_and_act_on_the_points_that_they_concern(host, tell):
+    writer = host.start(["drive end", "free end", "fan"])
+    for sensor in ("drive end", "free end"):
+        writer.save_state(sensor, "snapshot", Snapshot(sensor=sensor, time=writer.now(), machine="pump").to_plain())
+    host.run(1, sensors=["drive end"], state=State.ALARM, condition=State.ALARM)
+    host.run(1, sensors=["free end", "fan"])
+    writer.commit(durable=True)
+    assert "one of: pump, fan" in tell("acknowledge", fails=True).stderr
+    assert "no machine called 'mill'" in tell("acknowledge", "--machine", "mill", fails=True).stderr
+    assert "not both" in tell("relearn", "--machine", "pump", "--sensor", "fan", fails=True).stderr
+    assert "no open warning" in tell("acknowledge", "--machine", "fan", fails=True).stderr
+    tell("acknowledge", "--machine", "pump", "--by", "day shift", "--note", "bearing ordered")
+    tell("maintenance", "--machine", "pump", "--for", "1h")
+    told = [controls(writer.store, sensor) for sensor in ("drive end", "free end", "fan")]
+    assert [(bool(one.acknowledgement), bool(one.maintenance)) for one in told] == [(1, 1), (0, 1), (0, 0)]
+    assert (told[0].acknowledgement.who, told[0].acknowledgement.note) == ("day shift", "bearing ordered")
+
+
+def test_a_note_is_one_line_of_plain_text_and_shows_in_status(rig, tell):
+    rig.start().run(2)
+    tell("note", "greased\n\x1b[2J[red]it \udcff", "--by", "day shift")
+    assert rig.reasons("note") == "greased  [2J[red]it ? (day shift)"
+    assert "greased" in tell("status").stdout
+    assert "empty" in tell("note", " ", fails=True).stderr
+    assert "at most 1,000" in tell("note", "x" * 1001, fails=True).stderr
 
 
 def test_a_seed_that_does_not_fit_is_not_copied_in(rig, tmp_path):

@@ -1,0 +1,69 @@
+"""Learning on recordings of two real fans."""
+
+import numpy as np
+import pytest
+
+from taught import DAY_S, Rig
+from vibmon.features.settings import FeatureSettings
+from vibmon.reading import FLAGGED, State
+
+RATE_HZ = 200
+
+
+@pytest.fixture
+def fan(host, shared):
+    """Plays the next seconds of a recording, and starts it again at its end."""
+    rig, played = Rig(host, FeatureSettings(RATE_HZ, 1.0, 3)), {}
+
+    def play(name, seconds):
+        with np.load(shared / "recordings" / f"{name}.npz") as file:
+            samples = (file["counts"] * file["g_per_count"]).astype(np.float32)
+        start = played.get(name, 0)
+        played[name] = start + round(seconds) * RATE_HZ
+        return rig.play(samples.take(range(start, played[name]), axis=0, mode="wrap"))
+
+    play.rig = rig
+    yield play
+    rig.stop()
+
+
+def share(readings, *states):
+    return np.mean([reading.state in states for reading in readings[10:]])
+
+
+@pytest.mark.parametrize("speeds", [("low", "high"), ("high", "low"), ("med", "low"), ("med", "high")])
+def test_a_ceiling_fans_second_speed_is_learned(fan, week, speeds):
+    fan.rig.start(**week)
+    readings = fan(f"ceiling-fan/{speeds[0]}", 1.5 * DAY_S)
+    for _ in range(6):
+        for speed in (speeds[1], speeds[0]):
+            readings += fan(f"ceiling-fan/{speed}", 0.6 * DAY_S)
+    assert not {reading.condition for reading in readings} & set(FLAGGED)
+    assert fan.rig.teacher.learning is None
+    assert "new way of running" in fan.rig.reasons("learning")
+    assert min(share(fan(f"ceiling-fan/{speed}", 100), State.OK) for speed in speeds) > 0.95
+    assert share(fan("ceiling-fan/off", 60), State.STOPPED) == 1
+    assert min(share(fan(f"ceiling-fan/{speed}-coin", 100), *FLAGGED) for speed in speeds) > 0.5
+
+
+@pytest.mark.parametrize("speeds", [("low", "high"), ("high", "low")])
+def test_a_speed_that_comes_after_learning_can_be_accepted(fan, tell, speeds):
+    fan.rig.start(provisional_h=0.05, days=0, running_h=0.05)
+    assert not fan(f"ceiling-fan/{speeds[0]}", 420)[-1].provisional
+    since = fan.rig.now()
+    fan(f"ceiling-fan/{speeds[1]}", 200)
+    tell("accept", "--since", since, "--yes")
+    assert min(share(fan(f"ceiling-fan/{speed}", 100), State.OK) for speed in speeds) > 0.95
+
+
+@pytest.mark.parametrize("fault", ["clog", "friction"])
+def test_a_small_fans_fault_during_learning_is_a_warning_and_is_not_learned(fan, week, tell, fault):
+    fan.rig.start(**week)
+    fan("small-fan/1-vd3-on", 2.3 * DAY_S)
+    assert fan(f"small-fan/1-vd3-{fault}", 2 * DAY_S)[-1].condition in FLAGGED
+    tell("accept", fails=True)
+    fan("small-fan/1-vd3-on", 20)
+    tell("resolve")
+    assert fan("small-fan/1-vd3-on", 7 * DAY_S)[-1].state is State.OK
+    assert fan.rig.teacher.learning is None
+    assert share(fan(f"small-fan/1-vd3-{fault}", 100), *FLAGGED) > 0.9
