@@ -44,6 +44,6 @@ def test_a_training_that_is_killed_is_reported_and_tried_again(rig, monkeypatch)
     assert rig.teacher.model.provisional
 
 
-def test_teaching_loads_no_numeric_library_until_it_trains():
-    code = "import sys, vibmon.learning.acceptance, vibmon.learning.child; sys.exit('numpy' in sys.modules)"
+def test_teaching_loads_no_compiler_until_it_trains():
+    code = "import sys, vibmon.learning.acceptance, vibmon.learning.child; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -18,7 +18,7 @@ from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Pipeline, Step
 from vibmon.reading import FLAGGED, Cause, Event, EventKind, Reading, State
 from vibmon.snapshot import LearningProgress, Maintenance
-from vibmon.store.controls import Controls, controls
+from vibmon.store.controls import Controls, controls, keep_controls, stored_controls
 from vibmon.store.database import Store
 from vibmon.store.writer import Writer
 
@@ -64,11 +64,13 @@ class Teacher:
     def tick(self) -> None:
         """Call it every second or two. It never waits."""
         self._learner.collect()  # before the controls are read, so that they hold all that the child did
+        told: Controls | None = self.controls
         with self._writer.surviving():
-            if (told := controls(self._writer.store, self._sensor.name)) != self.controls:
-                self._follow(told)
+            told = stored_controls(self._writer.store, self._sensor.name)
+        if told and told != self.controls:
+            self._follow(told)
         self._pipeline.set_maintenance(self.maintenance is not None)
-        if not self._writer.fault and (not self._writing or self._writing.done()) and (job := self._upkeep()):
+        if not self._writer.fault and (not self._writing or self._writing.done()) and (job := self._upkeep(told)):
             self._writing = self._writer.submit(job)
         self._learner.tick()
         self._examiner.tick(self._sensor, self.controls)
@@ -119,9 +121,11 @@ class Teacher:
             self._pipeline.use(model, self.model_id, fresh)
             log.info("%r: %s", name, f"Model {number} is in use." if model else "Learning anew.")
 
-    def _upkeep(self) -> Callable[[Store], object] | None:
-        """A job that clears a control which has run out, or which the readings have caught up with."""
+    def _upkeep(self, stored: Controls | None) -> Callable[[Store], object] | None:
+        """A job that stores the controls, or clears one which has run out or which the readings have caught up with."""
         told, name, flagged = self.controls, self._sensor.name, self._last.condition in FLAGGED
+        if not stored:
+            return partial(keep_controls, sensor=name, told=told)
         if told.maintenance_until and not self.maintenance:
             return partial(end_maintenance, sensors=[name])
         if told.resolved:

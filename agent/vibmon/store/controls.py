@@ -50,9 +50,20 @@ class Controls:
         return Maintenance(until=until, note=self.maintenance_note) if until and epoch_s(until) > time.time() else None
 
 
+def stored_controls(store: Store, sensor: str) -> Controls | None:
+    saved = store.state(sensor, "controls")
+    return Controls(**saved) if saved else None
+
+
+def keep_controls(store: Store, sensor: str, told: Controls) -> None:
+    """Store them in a new database, unless a command was quicker."""
+    with store.transaction():
+        store.set_state(sensor, "controls", vars(stored_controls(store, sensor) or told))
+
+
 def controls(store: Store, sensor: str) -> Controls:
-    if saved := store.state(sensor, "controls"):
-        return Controls(**saved)
+    if saved := stored_controls(store, sensor):
+        return saved
     # The database was lost but the models were not. Learning anew could take a fault for normal.
     if not (entries := list_models(store.folder, sensor)):
         return Controls()
