@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from vibmon.cli.destination import check_new, check_suffix
-from vibmon.cli.options import ColumnsOption, CountsOption, UnitOption, WireOption
+from vibmon.cli.options import ColumnsOption, CountsOption, UnitOption, WireOption, ZeroOption
 from vibmon.cli.output import progress, say
 
 Fault = Literal["imbalance", "looseness", "outer_race", "inner_race"]
@@ -19,6 +19,7 @@ def _machine(meaning: str, least: float = 0, most: float | None = None) -> objec
 
 def simulate(
     link: Annotated[Path | None, Option(help="Give the port this name too, as a symbolic link.")] = None,
+    listen: Annotated[str | None, Option(help="Be a sensor on the network instead: 127.0.0.1:7000.")] = None,
     wire: WireOption = "text",
     out: Annotated[Path | None, Option(help="Write a .csv or .npy file at full speed, in place of a port.")] = None,
     seconds: Annotated[float | None, Option(min=0, help="When to end: never, or 60 for a file.")] = None,
@@ -27,6 +28,7 @@ def simulate(
     loop: Annotated[bool, Option("--loop", help="Play the recordings again and again.")] = False,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     rpm: Annotated[float, _machine("Shaft speed; 0 is at rest.", most=6000)] = 1500,
     sweep_to: Annotated[float | None, _machine("Sweep between --rpm and this speed.", most=6000)] = None,
@@ -50,13 +52,15 @@ def simulate(
     from vibmon.sensors.simulator.playlist import Playlist
     from vibmon.sensors.simulator.scenario import STEP_S, Scenario
 
+    if sum(map(bool, (link, listen, out))) > 1:
+        raise VibmonError("Give just one of --link, --listen and --out.")
     if out:
         check_suffix(out, ".csv", ".npy")
         check_new(out)
     if play:
         if fault:
             raise VibmonError("--fault belongs to the simulated machine, and cannot be added to a recording.")
-        playlist = Playlist(play, ReadOptions(rate, unit, counts_per_g, columns))
+        playlist = Playlist(play, ReadOptions(rate, unit, counts_per_g, columns, zero=zero))
         chunks, rate_hz, axes = playlist.chunks(loop), playlist.rate_hz, playlist.axes
     else:
         scenario = Scenario(
@@ -78,7 +82,7 @@ def simulate(
         if out:
             saving.save(out, progress(chunks, "Writing", None if play else seconds / STEP_S), rate_hz)
             return
-        with Player(wire or "text", link) as player:
+        with Player(wire or "text", link, listen) as player:
             print(player.port, flush=True)
             say(f"Sending `{wire}`, {axes} × {rate_hz:g} Hz. Try: vibmon init --port {player.port}    Ctrl-C ends it.")
             player.play(chunks, rate_hz)

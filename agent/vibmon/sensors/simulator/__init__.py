@@ -1,4 +1,4 @@
-"""A simulated machine, and a pseudo-terminal on which it poses as a sensor."""
+"""A simulated machine, and a port on which it poses as a sensor."""
 
 from vibmon.sensors.simulator.motor import BPFI, BPFO, NOMINAL_RPM, Conditions, Motor
 

@@ -1,15 +1,13 @@
-"""A pseudo-terminal that behaves like a sensor's port: it keeps time, and drops the bytes that nobody reads."""
+"""A port that behaves like a sensor's: it keeps time, and drops the bytes that nobody reads."""
 
-import os
 import threading
 import time
-import tty
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from vibmon.errors import VibmonError
+from vibmon.sensors.simulator.outlets import Server, Terminal
 from vibmon.sensors.wires import ENCODERS
 from vibmon.sensors.wires.parser import Samples
 
@@ -20,40 +18,27 @@ CATCH_UP = 2.0  # after a stall of its own it sends this much faster than real t
 
 
 class Player:
-    """`link`, if given, is made a symbolic link to the port, which gives it a name that is known beforehand."""
+    """On a pseudo-terminal, which the symbolic link `link` may name, or else as a TCP server at `listen`."""
 
-    def __init__(self, wire: str = "text", link: Path | None = None) -> None:
-        if link and link.exists() and not link.is_symlink():
-            raise VibmonError(f"{link} exists and is not a symbolic link. Choose another name.")
+    def __init__(self, wire: str = "text", link: Path | None = None, listen: str | None = None) -> None:
         self._encode = ENCODERS[wire]
-        self._link = link
         self._stopped = threading.Event()
+        self._outlet = Server(listen) if listen else Terminal(link)
+        self.port = self._outlet.port
         self.dropped_bytes = 0
-        # Holding the far end open as well keeps the port raw, and alive between readers.
-        self._near, self._far = os.openpty()
-        tty.setraw(self._far)
-        os.set_blocking(self._near, False)
-        self._device = os.ttyname(self._far)
-        self.port = str(link or self._device)
-        if link:
-            link.unlink(missing_ok=True)
-            link.symlink_to(self._device)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._link and self._link.resolve() == Path(self._device):
-            self._link.unlink()
-        os.close(self._near)
-        os.close(self._far)
+        self._outlet.close()
 
     def play(self, chunks: Iterable[Samples], rate_hz: float, speed: float = 1.0) -> None:
         """Send `chunks`, each (samples, axes) in g, at `speed` times real time, until they end or `stop` is called."""
         for data in self._encode(self._paced(chunks, rate_hz * speed)):
             written = 0
             with suppress(BlockingIOError):
-                written = os.write(self._near, data)
+                written = self._outlet.write(data)
             self.dropped_bytes += len(data) - written
 
     def wait_until_read(self) -> None:
