@@ -243,7 +243,7 @@ def test_reset(rig, wire, pause_s, boot_text):
     rig.write(boot_text)
     rig.boot()
     rig.run(0.3)
-    rig.assert_fault_then_recovery(FaultKind.BAD_SAMPLES, "was reset")
+    rig.assert_fault_then_recovery(FaultKind.RESET, "was reset")
 
 
 @every_wire

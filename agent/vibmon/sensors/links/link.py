@@ -4,7 +4,7 @@ import logging
 import math
 import select
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -140,7 +140,8 @@ class Link:
             self._parse()
             self._meter.excuse()
             self._stalled_at = arrival.at
-            self._samples_at += arrival.at - self._now  # the time away was no silence
+            if (away_s := arrival.at - self._now) > PAUSE_S:
+                self._samples_at += away_s  # that was no silence of the sensor's
         self._now = arrival.at
         if arrival.data:
             self._unparsed.append(arrival.data)
@@ -179,9 +180,9 @@ class Link:
             fix = "Choose them with --columns, or learn this sensor afresh."
             words = f"wrong number of axes: the sensor sends {axes}, not {self.axes}. {fix}"
             self._fail(SensorFault(FaultKind.WRONG_AXES, f"{port}: {words}"))
-        elif was_reset and (not self.fault or self.fault.kind is FaultKind.BAD_SAMPLES):
+        elif was_reset and (not self.fault or self.fault.kind is FaultKind.RESET):
             words = "the sensor was reset. If it happens again, check its power and cable."
-            self._fail(SensorFault(FaultKind.BAD_SAMPLES, f"{port}: {words}"))
+            self._fail(SensorFault(FaultKind.RESET, f"{port}: {words}"))
             self._meter.restart()
         elif fault := self._meter.fault(port):
             self._fail(fault)
@@ -236,7 +237,7 @@ class Link:
         self._broke = True
 
 
-def stream(sensor: SensorConfig, rate_hz: float) -> Iterator[Samples]:
+def stream(sensor: SensorConfig, rate_hz: float) -> Generator[Samples, None, None]:
     """A sensor's samples for a caller with nothing else to do. The first fault ends it, as a VibmonError."""
     with closing(Reader()) as reader, closing(Link(sensor, rate_hz, None, reader)) as link:
         first = True

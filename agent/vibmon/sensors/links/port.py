@@ -71,6 +71,8 @@ class Port:
 
     def set_baud(self, baud: int) -> None:
         """Change speed without reopening, which would reset an Arduino, and forget what came at the old one."""
+        if baud == self._serial.baudrate:
+            return
         try:
             self._serial.baudrate = baud
             self._serial.reset_input_buffer()

@@ -120,7 +120,7 @@ class RateMeter:
         if self._freshest and span[0][0] <= self._freshest[0]:
             return
         clock_hz = self._clock_hz or rate_hz
-        freshest = min(span, key=lambda point: point[0] - point[1] / clock_hz)
+        freshest = _least_delayed(span, clock_hz)
         if self._freshest:
             elapsed_s = freshest[0] - self._freshest[0]
             missing = elapsed_s * clock_hz - (freshest[1] - self._freshest[1])
@@ -141,6 +141,20 @@ def too_slow(port: str, doing: str) -> SensorFault:
 def slope(points: Sequence[Point]) -> float:
     """Samples a second, from two or more points."""
     return linear_regression(*zip(*points, strict=True)).slope
+
+
+def punctual_slope(points: Sequence[Point]) -> float:
+    """The same between the least delayed points near each end, which bursts do not sway."""
+    rate_hz, third_s = slope(points), (points[-1][0] - points[0][0]) / 3
+    early = [point for point in points if point[0] <= points[0][0] + third_s]
+    late = [point for point in points if point[0] >= points[-1][0] - third_s]
+    for _ in range(3):
+        rate_hz = slope([_least_delayed(early, rate_hz), _least_delayed(late, rate_hz)])
+    return rate_hz
+
+
+def _least_delayed(points: Sequence[Point], rate_hz: float) -> Point:
+    return min(points, key=lambda point: point[0] - point[1] / rate_hz)
 
 
 def _is_steady(span: list[Point], ratio: float) -> bool:

@@ -41,13 +41,21 @@ class Silence:
         self._pieces.clear()
         self._tail = b""
 
+    @property
+    def is_total(self) -> bool:
+        return not self._tail
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self._tail) and is_text(self._tail)
+
     def may_be_booting(self, now: float) -> bool:
         """A board that is starting says little, or says it in words."""
-        return self._lately_bytes(now) < BUSY_BYTES or is_text(self._tail)
+        return self._lately_bytes(now) < BUSY_BYTES or self.is_text
 
     def explain(self, now: float, refusal: str | None, mismatch: str) -> SensorFault:
         """`refusal` is a parser's. `mismatch` is what to say of bytes that make no sense at all."""
-        lines = [line for line in self._tail.splitlines()[:-1] if line.strip()] if is_text(self._tail) else []
+        lines = [line for line in re.split(rb"[\r\n]", self._tail)[:-1] if line.strip()] if self.is_text else []
         quoted = repr(lines[-1][:QUOTED_BYTES].decode("ascii", "replace")) if lines else ""
         lines_hz = self._lines_hz(now)
         slow = lines and lines_hz and lines_hz < LEAST_RATE_HZ
@@ -58,6 +66,8 @@ class Silence:
         elif not self._lately_bytes(now):
             kind = FaultKind.SILENT
             words = "the sensor is silent. Check its power, wiring and program, and that nothing else reads the port."
+            if lines and not NUMBER.search(lines[-1]):
+                words += f" It last printed {quoted}."
         else:
             kind, words = FaultKind.UNREADABLE, f"no samples: {refusal}" if refusal else mismatch
         return SensorFault(kind, f"{self._port}: {words}")

@@ -87,7 +87,7 @@ class Source:
         elif self._port:
             self._port.close()  # its next owner may be about to open it
         elif self._opening:
-            self._opening.add_done_callback(lambda opening: opening.exception() or opening.result().close())
+            self._opening.add_done_callback(_close_if_opened)
         self._port = self._opening = None
 
     def _open(self, now: float) -> None:
@@ -162,6 +162,11 @@ class Source:
 
     def _wait(self, now: float, wait_s: float) -> None:
         self.due, self.wait_s = now + wait_s, wait_s
+
+
+def _close_if_opened(opening: Future[Port]) -> None:
+    if not opening.exception():
+        opening.result().close()
 
 
 def in_background(work: Callable[..., object], *arguments: object) -> None:
