@@ -1,21 +1,21 @@
-"""Runs the Pico's program under MicroPython's Unix port, on a model of the ADXL345 made from its data sheet.
+"""Runs the sensor's program under MicroPython's Unix port, on a model of a board and a chip.
 
-    micropython board.py PROGRAM COUNTS_FILE [paced] [absent] [stall] [brownout]
+    micropython board.py PROGRAM COUNTS_FILE rp2|esp32 ADXL345|MPU6050|none [paced] [stall] [brownout] [tcp PORT]
 
-COUNTS_FILE holds int16 x, y, z at 256 counts for each g. Time is simulated, so a busy host loses nothing.
-Breaking a rule of the data sheet fails an assertion.
+Time is simulated, so a busy host loses nothing. With `tcp`, the program uses Wi-Fi, and listens on loopback.
 """
 
-import struct
+import errno
+import socket
 import sys
 import time as real_time
 
-PROGRAM, COUNTS_FILE, *TROUBLES = sys.argv[1:]
-CALL_US = 15  # allowed for each call into the SPI driver
-TROUBLE_AT = 1000  # the sample at which a stall or a brown-out comes
-STALL_US = 50_000
-DATA_REGISTERS = range(0x32, 0x38)
-WRITABLE = set(range(0x1D, 0x2B)) | {0x2C, 0x2D, 0x2E, 0x2F, 0x31, 0x38}
+import chips
+
+PROGRAM, COUNTS_FILE, PLATFORM, CHIP, *TROUBLES = sys.argv[1:]
+ESP32 = PLATFORM == "esp32"
+CALL_US = 60 if ESP32 else 15  # allowed for each call into a driver
+UART_BYTE_US, UART_FIFO_BYTES = 87, 128  # the ESP32's console, at 115,200 baud
 
 
 class Clock:
@@ -30,7 +30,7 @@ class Clock:
 
     def sleep_ms(self, ms):
         self.us += 1000 * ms
-        if "absent" in TROUBLES and self.us > 3_000_000:
+        if CHIP == "none" and self.us > 3_000_000:
             sys.exit()
 
     def ticks_us(self):
@@ -38,79 +38,31 @@ class Clock:
             ahead_ms = self.us // 1000 - real_time.ticks_diff(real_time.ticks_ms(), self.began_ms)
             if ahead_ms > 10:
                 real_time.sleep_ms(ahead_ms)
-        return (self.us - 2_100_000) % (1 << 30)  # it wraps, as on the board, and does so early in the run
+        return (self.us - 2_300_000) % (1 << 30)  # it wraps, as on the board, and does so early in the run
+
+    def ticks_ms(self):
+        return self.us // 1000
+
+    def ticks_add(self, ticks, delta):
+        return (ticks + delta) % (1 << 30)
 
     def ticks_diff(self, later, earlier):
         return (later - earlier + (1 << 29)) % (1 << 30) - (1 << 29)
 
 
-class Chip:
+class System:
+    """Stands in for `sys`, and for its `stdout.buffer`."""
+
+    platform, drained_us = PLATFORM, 0
+
     def __init__(self):
-        self.signal = open(COUNTS_FILE, "rb")  # noqa: PTH123, SIM115
-        self.taken = 0
-        self.selected = False
-        self.popped_us = -100
-        self.power_up()
+        self.stdout = self.buffer = self
 
-    def power_up(self):
-        self.registers = bytearray(64)
-        self.registers[0x00], self.registers[0x2C] = 0xE5, 0x0A
-        self.fifo = []
-        self.next_us = 0
-
-    def measure(self):
-        period_us = 312.5 * 2 ** (0x0F - (self.registers[0x2C] & 0x0F))
-        if not self.registers[0x2D] & 0x08:
-            self.next_us = clock.us + 1100 + period_us  # the turn-on time
-        while self.next_us <= clock.us:
-            felt = self.signal.read(6)
-            if not felt:
-                sys.exit()
-            form = self.registers[0x31]
-            assert not form & 0xC4, "self-test, 3-wire SPI or left-justified data"
-            limit, shift = (512 << (form & 3), 0) if form & 0x08 else (512, form & 3)
-            counts = [max(-limit, min(limit - 1, n >> shift)) for n in struct.unpack("<3h", felt)]
-            if form & 0x08 and period_us < 1000:
-                counts = [n & ~1 for n in counts]  # the lowest bit is always 0 at 1,600 and 3,200 Hz
-            mode = self.registers[0x38] >> 6
-            assert mode in (0, 2), "only the bypass and stream modes are modelled"
-            self.fifo.append(struct.pack("<3h", *counts))
-            self.fifo = self.fifo[-33:] if mode else self.fifo[-1:]
-            self.taken += 1
-            self.next_us += period_us
-            if self.taken == TROUBLE_AT and "stall" in TROUBLES:
-                clock.us += STALL_US
-            if self.taken == TROUBLE_AT and "brownout" in TROUBLES:
-                self.power_up()
-                return
-
-    def select(self, selected):
-        if selected:
-            self.measure()
-            self.address, self.data_read = None, False
-        elif self.selected and self.data_read:
-            self.fifo, self.popped_us = self.fifo[1:], clock.us
-        self.selected = selected
-
-    def exchange(self, byte):
-        assert self.selected, "clocked without chip select"
-        if "absent" in TROUBLES:
-            return 0xFF
-        if self.address is None:
-            self.reading, self.step, self.address = byte & 0x80, byte >> 6 & 1, byte & 0x3F
-            return 0
-        address, self.address = self.address, self.address + self.step
-        if not self.reading:
-            assert address in WRITABLE, "wrote to a register that is read-only or reserved"
-            self.registers[address] = byte
-            if address == 0x38 and not byte >> 6:
-                self.fifo = []
-            return 0
-        if address in DATA_REGISTERS:
-            assert self.fifo, "read an empty FIFO"
-            self.data_read = True
-            return self.fifo[0][address - 0x32]
-        return len(self.fifo) if address == 0x39 else self.registers[address]
+    def write(self, data):
+        if ESP32:  # writing waits until the rest fits in the UART
+            self.drained_us = max(self.drained_us, clock.us) + UART_BYTE_US * len(data)
+            clock.us = max(clock.us, self.drained_us - UART_BYTE_US * UART_FIFO_BYTES)
+        sys.stdout.buffer.write(data)
 
 
 class Pin:
@@ -120,34 +72,102 @@ class Pin:
         self.number = number
 
     def __call__(self, value):
-        assert self.number == 17
-        assert value or clock.us - chip.popped_us >= 5, "the FIFO was given under 5 us to pop"
-        chip.select(not value)
+        assert self.number == (5 if ESP32 else 17)
+        if CHIP == "ADXL345":
+            chip.select(not value)
 
 
 class SPI:
     def __init__(self, bus, baudrate, polarity, phase, sck, mosi, miso):
         assert (polarity, phase) == (1, 1), "the chip speaks SPI mode 3"
         assert 2_000_000 <= baudrate <= 5_000_000, "3,200 Hz needs a clock of 2 to 5 MHz"
-        assert (bus, sck.number % 4, mosi.number % 4, miso.number % 4) == (miso.number // 8 % 2, 2, 3, 0), (
-            "not its pins"
-        )
+        assert (bus, sck.number, mosi.number, miso.number) == ((2, 18, 23, 19) if ESP32 else (0, 18, 19, 16))
         self.byte_us = 8_000_000 // baudrate
 
     def write(self, data):
-        clock.us += CALL_US + self.byte_us * len(data)
-        for byte in data:
-            chip.exchange(byte)
+        self.readinto(bytearray(data), True)
 
-    def readinto(self, buffer):
+    def readinto(self, buffer, sending=False):
         clock.us += CALL_US + self.byte_us * len(buffer)
         for index in range(len(buffer)):
-            buffer[index] = chip.exchange(0)
+            buffer[index] = chip.exchange(buffer[index] * sending) if CHIP == "ADXL345" else 0xFF
+
+
+class I2C:
+    def __init__(self, bus, sda, scl, freq):
+        assert freq <= 400_000, "the chip's fastest"
+        assert (bus, sda.number, scl.number) == ((0, 21, 22) if ESP32 else (0, 4, 5))
+        self.byte_us = 9_000_000 // freq
+
+    def scan(self):
+        return [0x69 if ESP32 else 0x68] if CHIP == "MPU6050" else []  # each way of wiring AD0 is tried
+
+    def readfrom_mem_into(self, address, register, buffer):
+        self.address(address, 3 + len(buffer))
+        buffer[:] = chip.read(register, len(buffer))
+
+    def writeto_mem(self, address, register, data):
+        self.address(address, 2 + len(data))
+        chip.write(register, data[0])
+
+    def address(self, address, size):
+        clock.us += CALL_US + self.byte_us * size
+        if address not in self.scan():
+            raise OSError(errno.ENODEV)
+
+
+class WLAN:
+    """It joins half a second after it is asked to."""
+
+    PM_NONE, joins_us = 0, None
+
+    def __init__(self, interface):
+        self.on = False
+
+    def active(self, on):
+        self.on = on
+
+    def config(self, pm):
+        assert self.on
+
+    def connect(self, name, password):
+        assert self.on and (name, password) == ("workshop", "secret")
+        self.joins_us = clock.us + 500_000
+
+    def disconnect(self):
+        self.joins_us = None
+
+    def isconnected(self):
+        return self.joins_us is not None and clock.us >= self.joins_us
+
+    def ifconfig(self):
+        return ["127.0.0.1"]
+
+
+class Network:
+    STA_IF, WLAN = 0, WLAN
+
+    def hostname(self, name):
+        assert 0 < len(name) <= 32
+
+
+class Sockets:
+    """Stands in for `socket`: real ones, on loopback, with as little room for unsent bytes as a board has."""
+
+    SOL_SOCKET, SO_REUSEADDR, SO_SNDBUF = socket.SOL_SOCKET, socket.SO_REUSEADDR, 7
+
+    def socket(self):
+        made = socket.socket()
+        made.setsockopt(self.SOL_SOCKET, self.SO_SNDBUF, 2048)
+        return made
+
+    def getaddrinfo(self, _host, _port):
+        return socket.getaddrinfo("127.0.0.1", int(TROUBLES[-1]))
 
 
 clock = Clock()
-chip = Chip()
-sys.modules["machine"] = __import__("__main__")
-sys.modules["time"] = clock
+chip = CHIP != "none" and getattr(chips, CHIP)(clock, open(COUNTS_FILE, "rb"), TROUBLES)  # noqa: PTH123, SIM115
+sys.modules.update(machine=__import__("__main__"), time=clock, network=Network(), socket=Sockets(), sys=System())
 with open(PROGRAM) as program:  # noqa: PTH123
-    exec(program.read(), {"__name__": "__main__"})
+    source = program.read()
+exec(source.replace('= "", ""', '= "workshop", "secret"') if "tcp" in TROUBLES else source, {"__name__": "__main__"})
