@@ -1,11 +1,10 @@
 """A node without sensors: the real store and publisher, fed with made-up readings on a clock of its own."""
 
-from dataclasses import asdict
-
 from broker import wait_for
-from vibmon.config import MqttConfig, StorageConfig
+from vibmon.config import Machine, MqttConfig, SensorConfig, StorageConfig
 from vibmon.mqtt.publisher import Publisher
 from vibmon.reading import STATE_CODES, Event, Reading, State
+from vibmon.snapshot import Snapshot
 from vibmon.store.writer import Writer
 
 VERDICTS = (State.OK, State.WARNING, State.ALARM)
@@ -19,11 +18,17 @@ def made_up_reading(sensor, state=State.OK, **values):
     return Reading(sensor=sensor, state=state, state_code=STATE_CODES[state], **values)
 
 
+def sensor_config(name, machine=None, **about_machine):
+    return SensorConfig(name=name, port=name, machine=Machine(name=machine, **about_machine))
+
+
 class Node:
     def __init__(self, folder, broker, name="pi", sensors=("pump",), **settings):
         self.now = 0.0
         self.commands = []
-        self.writer = Writer(folder, StorageConfig(), sensors, publishing=True)
+        sensors = [sensor_config(sensor) if isinstance(sensor, str) else sensor for sensor in sensors]
+        self._machines = {sensor.name: sensor.machine_name for sensor in sensors}
+        self.writer = Writer(folder, StorageConfig(), list(self._machines), publishing=True)
         config = MqttConfig(broker=broker, **settings)
         self.publisher = Publisher(config, name, self.writer.node_id, sensors, self.writer.outbox)
 
@@ -45,8 +50,8 @@ class Node:
         return event
 
     def describe(self, reading, event=None, **parts):
-        snapshot = {"sensor": reading.sensor, "time": reading.time, "reading": vars(reading)}
-        self.publisher.detail(reading.sensor, snapshot | {"event": event and asdict(event), **parts})
+        names = {"sensor": reading.sensor, "machine": self._machines[reading.sensor]}
+        self.publisher.detail(Snapshot(time=reading.time, reading=reading, event=event, **names | parts))
 
     def until(self, condition, step_s=1.0):
         """Tick, moving the node's clock on each time, until `condition` gives something true."""
@@ -59,11 +64,11 @@ class Node:
         return wait_for(ticked)
 
     def connect(self):
-        self.until(lambda: self.publisher.status()["connected"])
+        self.until(lambda: self.publisher.status().connected)
         return self
 
     def fault(self):
-        return self.until(lambda: self.publisher.status()["fault"])
+        return self.until(lambda: self.publisher.status().fault)
 
     def drain(self):
         self.until(lambda: not self.writer.outbox.waiting() and not self.writer.outbox.unsent_events())

@@ -3,9 +3,10 @@
 import pytest
 
 from broker import wait_for
-from nodes import Node
+from nodes import Node, sensor_config
 from vibmon.config import MqttConfig
 from vibmon.errors import VibmonError
+from vibmon.mqtt.commands import Command
 from vibmon.mqtt.publisher import Publisher
 
 TOPIC = "vibmon/pi/pump/command"
@@ -28,7 +29,17 @@ def test_each_action_arrives_with_its_sensor(tmp_path, broker, heard):
         broker.publish("vibmon/pi/fan%202/command", '{"action": "accept"}')
         broker.publish(TOPIC, RELEARN)
         obeyed = obeyed_before_a_last_command(node, broker)
-    assert [(command.sensor, command.action) for command in obeyed] == [("fan 2", "accept"), ("pump", "relearn")]
+    assert obeyed == [Command("accept", "fan 2", ("fan 2",)), Command("relearn", "pump", ("pump",))]
+
+
+def test_a_machines_command_is_for_all_of_its_sensors(tmp_path, broker, heard):
+    sensors = ("pump", sensor_config("front", "fan"), sensor_config("back", "fan"))
+    with Node(tmp_path, broker.address, sensors=sensors, commands=True) as node:
+        listening(node, heard)
+        broker.publish("vibmon/pi/fan/command", '{"action": "resolve", "note": "New belt"}')
+        broker.publish("vibmon/pi/back/command", RELEARN)
+        obeyed = obeyed_before_a_last_command(node, broker)
+    assert obeyed == [Command("resolve", "fan", ("front", "back"), "New belt"), Command("relearn", "back", ("back",))]
 
 
 def test_retained_malformed_and_misaddressed_commands_do_nothing(tmp_path, broker, heard):
@@ -48,7 +59,7 @@ def test_commands_are_off_by_default(tmp_path, broker, heard):
         listening(node, heard)
         broker.publish(TOPIC, RELEARN)
         broker.publish("homeassistant/status", "online")
-        node.until(lambda: len(heard.texts("homeassistant/device/#")) == 2)
+        node.until(lambda: len(heard.texts("homeassistant/device/#")) == 4)
         assert node.commands == []
 
 
@@ -63,4 +74,4 @@ def test_a_command_sent_while_the_node_was_away_is_not_obeyed_later(tmp_path, br
 
 def test_commands_are_refused_where_a_retained_one_cannot_be_told_apart():
     with pytest.raises(VibmonError, match='protocol = "5"'):
-        Publisher(MqttConfig(broker="127.0.0.1", protocol="3.1.1", commands=True), "pi", "id", ["pump"], None)
+        Publisher(MqttConfig(broker="127.0.0.1", protocol="3.1.1", commands=True), "pi", "id", [], None)

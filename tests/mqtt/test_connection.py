@@ -14,7 +14,7 @@ from nodes import Node
 from vibmon.config import MqttConfig
 from vibmon.errors import VibmonError
 from vibmon.mqtt import endpoint
-from vibmon.mqtt.check import check_broker
+from vibmon.mqtt.check import BrokerCheck, check_broker
 from vibmon.mqtt.endpoint import Endpoint, broker_settings
 from vibmon.mqtt.topics import topic
 
@@ -70,7 +70,9 @@ def test_a_wrong_password_is_reported_once_and_kept_secret(tmp_path, login, capl
 
 def test_a_password_comes_from_a_file_or_a_systemd_credential(tmp_path, login, monkeypatch):
     with Broker(tmp_path, users={"pi": SECRET}) as broker:
-        assert check_broker(MqttConfig(broker=broker.address, **login)) == f"{broker.address}, unencrypted, MQTT 5"
+        assert check_broker(MqttConfig(broker=broker.address, **login)) == BrokerCheck(
+            f"{broker.address}, unencrypted, MQTT 5", ()
+        )
         monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
         (tmp_path / "etc").mkdir()
         config = tmp_path / "etc/vibmon.toml"
@@ -88,7 +90,7 @@ def test_the_check_names_a_denied_topic(tmp_path, login):
 
 def test_tls_verifies_the_broker(tmp_path):
     with Broker(tmp_path, tls=True) as broker:
-        assert ", TLS," in check_broker(MqttConfig(broker=broker.address, ca_file=broker.ca_file))
+        assert ", TLS," in check_broker(MqttConfig(broker=broker.address, ca_file=broker.ca_file)).description
         with pytest.raises(VibmonError, match="is not trusted"):
             check_broker(MqttConfig(broker=broker.address, tls=True))
         with pytest.raises(VibmonError, match="not valid for 'localhost'"):

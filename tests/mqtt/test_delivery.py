@@ -10,7 +10,7 @@ import pytest
 
 from broker import Broker, wait_for
 from nodes import Node
-from vibmon.mqtt import delivery, session
+from vibmon.mqtt import delivery, limits, session
 from vibmon.reading import EventKind, State
 from vibmon.store.database import open_store
 from vibmon.store.history import readings
@@ -85,7 +85,7 @@ def test_an_outage_from_the_start_and_across_a_restart_ends_in_a_backlog_oldest_
         node.fault()
         broker.start()
         node.drain()
-        assert node.publisher.status()["fault"] is None
+        assert node.publisher.status().fault is None
     wait_for(lambda: len(backlog(heard)) == len(missed))
     assert backlog(heard, "pump") == missed[::2]
     assert backlog(heard, "fan") == missed[1::2]
@@ -175,7 +175,7 @@ def test_a_denied_topic_is_named_once_and_its_readings_are_kept(tmp_path, caplog
             rules = broker.folder / "acl"
             rules.write_text(rules.read_text().replace("status", "#"))
             broker.start()
-            monkeypatch.setattr(session, "DENIED_REST_S", 0.0)
+            monkeypatch.setattr(limits, "DENIED_REST_S", 0.0)
             node.drain()
         assert wait_for(lambda: backlog(heard)) == kept
 

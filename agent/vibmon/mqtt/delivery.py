@@ -1,52 +1,66 @@
 """Readings and events, delivered at least once: each stays in the store's outbox until the broker has accepted it."""
 
-import json
 import math
 import time
 from collections import defaultdict
-from dataclasses import asdict
+from collections.abc import Iterator
 from functools import partial
 
+from pydantic_core import to_json
+
+from vibmon.mqtt.limits import DENIED_REST_S, packet_bytes
 from vibmon.mqtt.session import Session
 from vibmon.mqtt.topics import topic
 from vibmon.reading import Event, Reading
 from vibmon.store.outbox import Outbox
 
 BATCH_READINGS = 150  # about 80 kB, and the most that a live reading ever waits behind
+BATCH_EVENTS = 100
 DRAIN_S = 0.02  # the time that one tick may spend on the backlog
-LOOK_EVERY_S = 2.0  # how often the outbox is looked at while nothing can be sent
+LOOK_EVERY_S = 2.0  # for events that a command has stored, and for a backlog that cannot be sent yet
 MAX_LIVE_LAG_S = 5.0  # behind a slower connection a reading would not arrive as current, so it joins the backlog
 
 
 class Delivery:
-    """Lasts as long as its session. What is on its way when that ends is still in the outbox for the next."""
+    """Lasts as long as its session. What is on its way when that ends is still in the outbox for the next.
 
-    def __init__(self, session: Session, node: str, outbox: Outbox) -> None:
+    What the broker refuses stays there too, but is passed over for a while, so that it holds up nothing else.
+    """
+
+    def __init__(self, session: Session, node: str, outbox: Outbox, batch_bytes: float = math.inf) -> None:
         self._session = session
         self._node = node
         self._outbox = outbox
-        self._live: set[Reading] = set()  # on their way, as are the next two
+        self._batch_bytes = batch_bytes
+        self._live: set[tuple[str | None, str]] = set()  # times and sensors; on their way, as are the next two
         self._events: set[Event] = set()
         self._batches = 0
+        self._refused_events: set[Event] = set()
+        self._refused_backlogs: set[str] = set()  # by sensor
         self._events_at = self._backlog_at = self._now = -math.inf
+        self._retry_at = math.inf
 
     def send_live(self, reading: Reading) -> None:
         if self._session.lag_s < MAX_LIVE_LAG_S:
-            self._live.add(reading)
+            self._live.add((reading.time, reading.sensor))
             answer = partial(self._live_answered, reading)
-            self._session.publish(
-                topic(self._node, reading.sensor, "reading"), json.dumps(vars(reading)), answer=answer
-            )
+            self._session.publish(topic(self._node, reading.sensor, "reading"), to_json(vars(reading)), answer=answer)
+        else:
+            self._missed(reading)
 
     def send_events(self) -> None:
-        for event in self._outbox.unsent_events():
-            if event not in self._events:
+        for event in self._outbox.unsent_events(BATCH_EVENTS + len(self._refused_events)):
+            if event not in self._events and event not in self._refused_events:
                 self._events.add(event)
                 name = topic(self._node, event.sensor, "event") if event.sensor else topic(self._node, "event")
-                self._session.publish(name, json.dumps(asdict(event)), answer=partial(self._event_answered, event))
+                self._session.publish(name, to_json(event), answer=partial(self._event_answered, event))
 
     def tick(self, now: float) -> None:
         self._now = now
+        if now >= self._retry_at:
+            self._refused_events.clear()
+            self._refused_backlogs.clear()
+            self._backlog_at, self._retry_at = now, math.inf
         if now >= self._events_at:
             self._events_at = now + LOOK_EVERY_S
             self.send_events()
@@ -58,30 +72,57 @@ class Delivery:
 
     def _send_backlog(self) -> None:
         by_sensor = defaultdict(list)
-        for reading in self._outbox.unsent_readings(BATCH_READINGS):
-            if reading not in self._live:
+        for reading in self._outbox.unsent_readings(BATCH_READINGS, self._refused_backlogs):
+            if (reading.time, reading.sensor) not in self._live:
                 by_sensor[reading.sensor].append(reading)
         for sensor, readings in by_sensor.items():
-            self._batches += 1
-            payload = json.dumps([vars(reading) for reading in readings], separators=(",", ":"))
-            answer = partial(self._batch_answered, readings)
-            self._session.publish(topic(self._node, sensor, "backlog"), payload, answer=answer)
-        if not by_sensor:
-            self._backlog_at = self._now + LOOK_EVERY_S
+            name = topic(self._node, sensor, "backlog")
+            for batch, payload in self._packed(name, readings):
+                self._batches += 1
+                self._session.publish(name, payload, answer=partial(self._batch_answered, batch))
+        if not by_sensor:  # but a full disk can hide the rest, and so can live readings that are on their way
+            hidden = not self._refused_backlogs and self._outbox.waiting() > len(self._live)
+            self._backlog_at = self._now + LOOK_EVERY_S if hidden else math.inf
+
+    def _packed(self, name: str, readings: list[Reading]) -> Iterator[tuple[list[Reading], bytes]]:
+        """Halves them until each part fits."""
+        payload = to_json([vars(reading) for reading in readings])
+        if len(readings) == 1 or packet_bytes(name, payload) <= self._room_bytes():
+            yield readings, payload
+        else:
+            yield from self._packed(name, readings[: len(readings) // 2])
+            yield from self._packed(name, readings[len(readings) // 2 :])
+
+    def _room_bytes(self) -> float:
+        """Well under a size that was refused, since the limit may be far lower and each miss costs a connection."""
+        return min(self._batch_bytes, self._session.limits.packet_bytes, 0.6 * self._session.refusals.largest_bytes)
+
+    def _missed(self, reading: Reading) -> None:
+        if reading.sensor not in self._refused_backlogs:
+            self._backlog_at = min(self._backlog_at, self._now + LOOK_EVERY_S)
+
+    def _refused(self) -> None:
+        self._retry_at = min(self._retry_at, self._now + DENIED_REST_S)
 
     def _live_answered(self, reading: Reading, accepted: bool) -> None:
-        self._live.discard(reading)
+        self._live.discard((reading.time, reading.sensor))
         if accepted:
             self._outbox.mark_sent([reading])
+        else:
+            self._missed(reading)
 
     def _event_answered(self, event: Event, accepted: bool) -> None:
         self._events.discard(event)
         if accepted:
             self._outbox.mark_event_sent(event)
+        else:
+            self._refused_events.add(event)
+            self._refused()
 
     def _batch_answered(self, readings: list[Reading], accepted: bool) -> None:
         self._batches -= 1
         if accepted:
             self._outbox.mark_sent(readings)
         else:
-            self._backlog_at = self._now + LOOK_EVERY_S
+            self._refused_backlogs.add(readings[0].sensor)
+            self._refused()

@@ -78,6 +78,8 @@ def _tls_context(config: MqttConfig) -> ssl.SSLContext | None:
         context = ssl.create_default_context(cafile=config.ca_file)
     except OSError as error:
         raise VibmonError(f"mqtt.ca_file: {config.ca_file} is not a readable PEM file: {error.strerror}.") from None
+    # Python 3.13's default refuses an authority without a key usage, which is what `man mosquitto-tls` makes.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if config.cert_file:
         try:
             context.load_cert_chain(config.cert_file, config.key_file, password="")  # never prompt

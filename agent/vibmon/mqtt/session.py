@@ -12,8 +12,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -23,20 +23,17 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from vibmon.mqtt.endpoint import Endpoint
-from vibmon.mqtt.topics import OFFLINE
+from vibmon.mqtt.limits import Limits, Refusals, packet_bytes
 
 KEEPALIVE_S = 30  # the broker declares a silent daemon dead after one and a half times this
 ANSWER_S = 5.0  # how long the broker may take over each step of connecting
 GIVE_UP_S = 30.0  # an acknowledgement this late means that the connection is dead
-MAX_IN_FLIGHT = 10  # MQTT 5 brokers hang up past their limit, which is 20 in Mosquitto
-MAX_READS = 200  # in one poll, so that a flood of messages cannot stall the caller
+READ_S = 0.05  # in one poll, so that a flood of messages cannot stall the caller
 MAX_PACKET_BYTES = 100_000  # an MQTT 5 broker withholds anything larger
-
-# Mosquitto 2.0.11 hangs up when it denies a topic, and its answer is lost if more messages were on their way.
-DENIED_REST_S = 300.0  # so a denied topic is left alone this long
-CAUTIOUS_S = 20.0  # and after a session that ends sooner than this, the next sends one at a time for as long
+CAUTIOUS_S = 20.0  # after a session that ends sooner, the next sends one at a time for as long, to find the culprit
 
 LOGIN_ADVICE = "wrong user name or password, or this user may not connect. Check mqtt.username and password_file."
+LIMITED_ADVICE = 'A broker without retained messages or QoS 1 needs protocol = "5".'
 REFUSALS = {
     "Bad user name or password": LOGIN_ADVICE,
     "Not authorized": LOGIN_ADVICE,
@@ -47,49 +44,68 @@ Answer = Callable[[bool], None]  # told whether the broker accepted
 
 
 @dataclass(frozen=True)
-class _Request:
+class Will:
+    """What the broker publishes if the connection breaks. It refuses a login whose will is beyond its limits."""
+
+    topic: str
+    payload: str
+    qos: int = 1
+    retain: bool = True
+
+
+class _Request(NamedTuple):
     topic: str
     made_at: float
+    payload: bytes = b""
+    retain: bool = False
     answer: Answer | None = None
-
-
-@dataclass(frozen=True)
-class _Denial:
-    reason: str
-    heard_at: float
 
 
 class Session:
     """Starts connecting at once. Nothing here raises for a broker's fault: it ends up in `problem`."""
 
-    def __init__(self, endpoint: Endpoint, client_id: str, will_topic: str | None = None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        client_id: str,
+        will: Will | None = None,
+        refusals: Refusals | None = None,
+        cautious: bool = False,
+    ) -> None:
         self.fault: str | None = None  # why the session is over
+        self.limits = Limits()
+        self.refusals = refusals or Refusals()
         self._endpoint = endpoint
         self._client_id = client_id
-        self._will_topic = will_topic
-        self._denied: dict[str, _Denial] = {}  # the topics whose last use the broker refused
+        self._will = will
+        self._lesser_will: Will | None = None  # to log in with, where the broker has refused that one
         self._last_accepted = True
-        self._started_at = self._cautious_until = time.monotonic()
-        self._queue: deque[tuple[_Request, str, bool]] = deque()  # with payload and retain flag, waiting for room
+        self._started_at = time.monotonic()
+        self._cautious_until = self._started_at + cautious * CAUTIOUS_S
+        self._queue: deque[_Request] = deque()  # waiting for room
         self._requests: dict[int | None, _Request] = {}  # unanswered, oldest first
         self._inbox: list[mqtt.MQTTMessage] = []
         self._opened = threading.Event()  # until then the client belongs to the opening thread
         self._poller = select.poll()
+        self._client = self._new_client()
+        threading.Thread(target=self._open, name="mqtt-connect", daemon=True).start()
+
+    def _new_client(self) -> mqtt.Client:
+        endpoint, client_id, will = self._endpoint, self._client_id, self._will
         protocol = mqtt.MQTTv5 if endpoint.protocol == "5" else mqtt.MQTTv311
         client = mqtt.Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
         client.connect_timeout = ANSWER_S
         client.username_pw_set(endpoint.username, cast(str, endpoint.password))  # paho takes bytes too
         if endpoint.tls:
             client.tls_set_context(endpoint.tls)
-        if will_topic:
-            client.will_set(will_topic, OFFLINE, qos=1, retain=True)
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
+        if will:
+            client.will_set(will.topic, will.payload, will.qos, will.retain)
+        client.on_connect = lambda _client, _data, _flags, reason, properties: self._on_connect(reason, properties)
         client.on_disconnect = lambda _client, _data, _flags, reason, _properties: self._on_disconnect(reason)
         client.on_publish = lambda _client, _data, mid, reason, _properties: self._on_answer(mid, reason)
         client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._on_answer(mid, reasons[0])
         client.on_message = lambda _client, _data, message: self._inbox.append(message)
-        self._client = client
-        threading.Thread(target=self._open, name="mqtt-connect", daemon=True).start()
+        return client
 
     @property
     def connected(self) -> bool:
@@ -101,32 +117,34 @@ class Session:
         return time.monotonic() - next(iter(self._requests.values())).made_at if self._requests else 0.0
 
     @property
+    def largest_bytes(self) -> float:
+        """The largest packet that may get through."""
+        return min(self.limits.packet_bytes, self.refusals.largest_bytes)
+
+    @property
     def problem(self) -> str | None:
         """What is wrong and what to do, if anything."""
-        if not self._denied or (self.fault and self._last_accepted):
+        if not self.refusals.problem or (self.fault and self._last_accepted):
             return self.fault
-        name = min(self._denied)
-        denial = f"denied the topic {name} ({self._denied[name].reason})"
-        return f"Broker {self._endpoint} {denial}. Allow it in the broker's access list."
+        return f"Broker {self._endpoint} {self.refusals.problem}"
 
     def successor(self) -> "Session":
-        """A new attempt, which remembers what was denied."""
-        session = Session(self._endpoint, self._client_id, self._will_topic)
-        session._denied = self._denied
-        if self._requests and session._started_at - self._started_at < CAUTIOUS_S:
-            session._cautious_until += CAUTIOUS_S
-        return session
+        """A new attempt, which remembers what was refused."""
+        cautious = bool(self._requests) and time.monotonic() - self._started_at < CAUTIOUS_S
+        will = self._will and Will(self._will.topic, self._will.payload)
+        return Session(self._endpoint, self._client_id, will, self.refusals, cautious)
 
-    def publish(self, topic: str, payload: str, retain: bool = False, answer: Answer | None = None) -> None:
-        self._queue.append((_Request(topic, time.monotonic(), answer), payload, retain))
+    def publish(self, topic: str, payload: bytes | str, retain: bool = False, answer: Answer | None = None) -> None:
+        data = payload.encode() if isinstance(payload, str) else payload
+        self._queue.append(_Request(topic, time.monotonic(), data, retain, answer))
         self._send_queued()
         if self._queue:
             self.poll()  # the answers that make room may be there already
 
-    def subscribe(self, pattern: str) -> None:
-        """Under MQTT 5 a message keeps its sender's retain flag; under 3.1.1 only stored ones have it."""
+    def subscribe(self, pattern: str, senders_flag: bool = True) -> None:
+        """With `senders_flag`, under MQTT 5, a message keeps its retain flag. Otherwise only stored ones have it."""
         if self.connected:
-            options = SubscribeOptions(retainAsPublished=True) if self._endpoint.protocol == "5" else None
+            options = SubscribeOptions(retainAsPublished=senders_flag) if self._endpoint.protocol == "5" else None
             _, mid = self._client.subscribe(pattern, options=options)
             self._requests[mid] = _Request(pattern, time.monotonic())
 
@@ -158,30 +176,31 @@ class Session:
         self._fail("was left.")
 
     def _send_queued(self) -> None:
-        now = time.monotonic()
-        room = 1 if now < self._cautious_until else MAX_IN_FLIGHT
+        room = 1 if time.monotonic() < self._cautious_until else self.limits.in_flight
         while self._queue and len(self._requests) < room and self.connected:
-            request, payload, retain = self._queue.popleft()
-            denial = self._denied.get(request.topic)
-            if not denial or now - denial.heard_at >= DENIED_REST_S:
-                self._requests[self._client.publish(request.topic, payload, qos=1, retain=retain).mid] = request
+            request = self._queue.popleft()
+            if too_large := packet_bytes(request.topic, request.payload) > self.largest_bytes:
+                self.refusals.too_large(request.topic)
+            if not (too_large or self.refusals.is_resting(request.topic)):
+                self._send(request)
             elif request.answer:
                 request.answer(False)
 
+    def _send(self, request: _Request) -> None:
+        retain = request.retain and self.limits.retains
+        sending = self._client.publish(request.topic, request.payload, self.limits.qos, retain)
+        if self.limits.qos or self.fault or not sending.is_published():
+            self._requests[sending.mid] = request
+        else:  # at QoS 0 there is no better answer than that it was written
+            self._answered(request, True)
+
     def _open(self) -> None:
-        properties: Any = None
-        if self._endpoint.protocol == "5":
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.MaximumPacketSize = MAX_PACKET_BYTES
         try:
-            self._client.connect(self._endpoint.host, self._endpoint.port, KEEPALIVE_S, properties=properties)
-            if connection := self._socket():
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            deadline = time.monotonic() + ANSWER_S
-            while not (self.fault or self._client.is_connected()) and time.monotonic() < deadline:
-                self._serve(ANSWER_S / 10)
-            if self.fault or not self._client.is_connected():
-                self._fail("does not answer. Check its port, and whether it needs `tls = true`.")
+            self._log_in()
+            while self._lesser_will and not self.fault:
+                self._will, self._lesser_will = self._lesser_will, None
+                self._client = self._new_client()
+                self._log_in()
         except ssl.SSLCertVerificationError as error:
             self._fail(f"is not trusted: {error.verify_message}. Check mqtt.ca_file, the broker's name and the clock.")
         except ssl.SSLError as error:
@@ -192,19 +211,37 @@ class Session:
         finally:
             self._opened.set()
 
+    def _log_in(self) -> None:
+        properties: Any = None
+        if self._endpoint.protocol == "5":
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.MaximumPacketSize = MAX_PACKET_BYTES
+        self._poller = select.poll()
+        self._client.connect(self._endpoint.host, self._endpoint.port, KEEPALIVE_S, properties=properties)
+        if connection := self._socket():
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        deadline = time.monotonic() + ANSWER_S
+        while not (self.fault or self._lesser_will or self._client.is_connected()):
+            self._serve(ANSWER_S / 10)
+            if time.monotonic() > deadline and not self._client.is_connected():
+                self._fail("does not answer. Check its port, and whether it needs `tls = true`.")
+
     def _serve(self, wait_s: float) -> None:
+        deadline = time.monotonic() + wait_s + READ_S
         try:
-            for _ in range(MAX_READS):
+            while True:
                 if self._client.want_write():
                     self._client.loop_write()
                 if self.fault or not self._ready(wait_s):
                     break
                 self._client.loop_read()
+                if time.monotonic() > deadline:
+                    break
                 wait_s = 0.0
             self._client.loop_misc()
         except Exception as error:  # paho raises many kinds for bytes that are not MQTT
             self._fail(f"sent something that is not MQTT ({type(error).__name__}). Check its port.")
-        if self.lag_s > GIVE_UP_S or not self._socket():
+        if self.lag_s > GIVE_UP_S or not (self._socket() or self._lesser_will):
             self._fail("stopped answering. Check the network.")
 
     def _ready(self, wait_s: float) -> bool:
@@ -223,24 +260,41 @@ class Session:
         if connection := self._socket():
             connection.close()
 
-    def _on_connect(self, reason: ReasonCode) -> None:
-        if reason.is_failure:
+    def _on_connect(self, reason: ReasonCode, properties: Properties | None) -> None:
+        if not reason.is_failure:
+            self.limits = Limits.announced(properties)
+        elif reason == "Retain not supported" and self._will and self._will.retain:
+            self._lesser_will = replace(self._will, retain=False)
+        elif reason == "QoS not supported" and self._will and self._will.qos:
+            self._lesser_will = replace(self._will, qos=0)
+        else:
             self._fail(f"refused the login: {REFUSALS.get(str(reason), f'{reason}.')}")
 
     def _on_disconnect(self, reason: ReasonCode) -> None:
+        if self._lesser_will or self.fault:
+            return
         if not self._opened.is_set():
-            self._fail("hung up before the login. Check its port, `tls`, `protocol` and the client certificate.")
+            limited = "" if self._endpoint.protocol == "5" else f" {LIMITED_ADVICE}"
+            self._fail(
+                f"hung up before the login. Check its port, `tls`, `protocol` and the client certificate.{limited}"
+            )
         elif reason == "Session taken over":
             self._fail("gave this client ID to another host. Run a restored or cloned data folder on one host only.")
         else:
+            if time.monotonic() < self._cautious_until and len(self._requests) == 1 and self._last_accepted:
+                (last,) = self._requests.values()
+                self.refusals.hung_up_on(last.topic, packet_bytes(last.topic, last.payload))
             self._fail("closed the connection." if reason == "Unspecified error" else f"hung up: {reason}.")
 
     def _on_answer(self, mid: int, reason: ReasonCode) -> None:
-        request = self._requests.pop(mid)
-        self._last_accepted = not reason.is_failure
-        if self._last_accepted:
-            self._denied.pop(request.topic, None)
-        else:
-            self._denied[request.topic] = _Denial(str(reason), time.monotonic())
+        if request := self._requests.pop(mid, None):
+            if reason.is_failure:
+                self.refusals.denied(request.topic, str(reason))
+            self._answered(request, not reason.is_failure)
+
+    def _answered(self, request: _Request, accepted: bool) -> None:
+        self._last_accepted = accepted
+        if accepted:
+            self.refusals.accepted(request.topic)
         if request.answer:
-            request.answer(self._last_accepted)
+            request.answer(accepted)

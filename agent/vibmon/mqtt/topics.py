@@ -1,11 +1,13 @@
 """Where things are published."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 ROOT = "vibmon"
 ONLINE, OFFLINE = "online", "offline"
 
 
+@lru_cache(maxsize=1024)
 def topic(*names: str) -> str:
     """The topic under `vibmon/` with a level for each name. Percent-encoding keeps any name to one level.
 
