@@ -83,8 +83,15 @@ class Daemon:
         deadline = time.monotonic() + timeout_s
         while not (result := condition()):
             assert self.process.poll() is None and time.monotonic() < deadline, f"waited in vain\n{self.log}"
+            assert "Traceback" not in self.log, self.log
             time.sleep(0.05)
         return result
+
+    def wait_for_port(self, port):
+        """Until the daemon has opened the serial port, and has thrown away what lay in it before."""
+        files = Path(f"/proc/{self.process.pid}/fd")
+        self.wait_for(lambda: os.path.realpath(port) in map(os.path.realpath, files.iterdir()))
+        time.sleep(0.3)
 
     @property
     def log(self):
@@ -101,7 +108,9 @@ class Daemon:
                 self.told += message.decode().splitlines()
 
     def snapshots(self):
-        return {each["sensor"]: each for each in wait_for(lambda: live_snapshots(self.data_dir))}
+        """By sensor, each as it is published."""
+        live = wait_for(lambda: live_snapshots(self.data_dir))
+        return {each.sensor: json.loads(json.dumps(each.to_plain())) for each in live}
 
     def stored(self, command):
         """What `vibmon history` or `vibmon events` gives."""

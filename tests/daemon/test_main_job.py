@@ -16,6 +16,7 @@ from vibmon.daemon.warmup import pretrained_model
 from vibmon.sensors.simulator import BPFI, BPFO, NOMINAL_RPM, Conditions, Motor
 from vibmon.sensors.simulator.player import Player
 from vibmon.sensors.wires import ENCODERS
+from vibmon.sensors.wires.frames import SIMULATOR_COUNTS_PER_G
 
 READINGS, EVENTS = "vibmon/+/+/reading", "vibmon/+/+/event"
 
@@ -35,7 +36,7 @@ def test_a_real_bearing_fault_reaches_mosquitto_sub(tmp_path, shared, vibmon, br
         try:
             options = ["--port", player.port, "--wire", "text", "--rate", rate_hz, "--model", model]
             with Daemon(tmp_path / "data", *options, "--broker", broker.address) as daemon:
-                daemon.snapshots()  # it has been round its loop, so the port is open
+                daemon.wait_for_port(player.port)
                 player.play(fed, rate_hz)
                 states = [json.loads(line)["state"] for line in subscriber.communicate(timeout=60)[0].splitlines()]
                 daemon.stop()
@@ -59,7 +60,7 @@ def test_the_daemon_and_score_agree_however_the_bytes_are_split(tmp_path, vibmon
     near, far = pty.openpty()
     tty.setraw(far)
     with Daemon(tmp_path / "data", "--port", os.ttyname(far), "--model", model) as daemon:
-        daemon.snapshots()
+        daemon.wait_for_port(os.ttyname(far))
         started, sent = time.monotonic(), 0
         while sent < len(data):
             sent += os.write(near, data[sent : sent + rng.choice([1, 7, 100, 2000])])
@@ -88,7 +89,7 @@ def test_an_alarm_names_the_part_keeps_its_waveform_and_outlives_a_restart(tmp_p
         assert "outer" in alarm["finding"] and alarm["bands"]
 
         broker.publish("vibmon/pi/pump/command", '{"action": "acknowledge"}')
-        daemon.wait_for(lambda: daemon.snapshots()["pump"]["acknowledged"] == "alarm")
+        daemon.wait_for(lambda: daemon.snapshots()["pump"]["acknowledgement"])
         assert "already running" in vibmon("run", "--config", config, "--data-dir", daemon.data_dir, fails=True).stderr
         assert "alarm" in vibmon("status", "--data-dir", daemon.data_dir).stdout
         snapshot = daemon.wait_for(lambda: (each := daemon.snapshots()["pump"])["forecast"] and each)
@@ -132,14 +133,16 @@ def test_without_a_model_or_a_broker_it_learns_and_can_relearn_with_other_axes(t
 
 
 def test_samples_that_still_wait_for_their_rate_are_judged_on_stopping(tmp_path, model):
+    """They come in one piece, which says nothing against their rate."""
     near, far = pty.openpty()
     tty.setraw(far)
-    with Daemon(tmp_path / "data", "--port", os.ttyname(far), "--model", model) as daemon:
-        daemon.snapshots()
-        os.write(near, b"".join(ENCODERS["text"]([Motor(RATE_HZ).run(Conditions(), 1.2 * WINDOW_S)])))
+    data = b"".join(ENCODERS["frames"]([Motor(RATE_HZ).run(Conditions(), 1.2 * WINDOW_S)]))
+    options = "--port", os.ttyname(far), "--wire", "frames", "--counts-per-g", SIMULATOR_COUNTS_PER_G, "--model", model
+    with Daemon(tmp_path / "data", *options) as daemon:
+        daemon.wait_for_port(os.ttyname(far))
+        assert os.write(near, data) == len(data)
         daemon.wait_for(lambda: daemon.snapshots()["machine"]["link"]["samples"] >= RATE_HZ * WINDOW_S)
         daemon.stop()
     os.close(near)
     os.close(far)
-    judged = [reading for reading in daemon.stored("history") if reading["rms_g"]]
-    assert len(judged) == (0 if "are not judged" in daemon.log else 1)  # a stalled host makes the rate look wrong
+    assert len([reading for reading in daemon.stored("history") if reading["rms_g"]]) == 1

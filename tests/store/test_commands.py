@@ -1,5 +1,6 @@
 import csv
 import json
+import select
 import subprocess
 import threading
 import time
@@ -9,11 +10,13 @@ from pathlib import Path
 import pytest
 
 from stored import reading
-from vibmon.daemon.live import LiveServer
+from vibmon.daemon.live_server import LiveServer
 from vibmon.errors import VibmonError
 from vibmon.reading import Event, EventKind, State, epoch_s
+from vibmon.snapshot import Snapshot
 from vibmon.store import folder
 from vibmon.store.span import parse_span
+from vibmon.store.standing import with_events
 
 ODD_NAME = "=1+1'; DROP TABLE readings; --"
 
@@ -27,8 +30,9 @@ def answering(data_dir, snapshots):
     server, done = LiveServer(data_dir), threading.Event()
 
     def serve():
-        while not done.wait(0.01):
-            server.answer(lambda: snapshots)
+        while not done.is_set():
+            for client in server.clients() if select.select([server], [], [], 0.01)[0] else ():
+                client.give_snapshots(snapshots)
 
     thread = threading.Thread(target=serve)
     thread.start()
@@ -97,8 +101,9 @@ def test_status_shows_a_live_sensor_beside_a_dead_one(host, vibmon):
     host.run(10, sensors=("fan", "pump"))
     writer.add_event(Event(sensor="fan", kind=EventKind.SENSOR, state=State.SENSOR_FAULT, reason="Unplugged."))
     dead = reading("fan", State.SENSOR_FAULT, health=None, severity=None, rms_g=None, velocity_mm_s=None)
-    with answering(host.folder, [{"sensor": one.sensor, "reading": vars(one)} for one in (dead, reading())]):
-        fan, pump, node = vibmon("status", "--data-dir", host.folder).stdout.split("\n\n")
+    snapshots = [Snapshot(sensor=one.sensor, time=writer.now(), reading=one) for one in (dead, reading())]
+    with answering(host.folder, [with_events(writer.store, one, None) for one in snapshots]):
+        _, fan, pump, node = vibmon("status", "--data-dir", host.folder).stdout.split("\n\n")
     assert ["sensor_fault" in fan, "Unplugged." in fan, "0.97" in fan] == [True, True, False]
     assert "0.97" in pump
     assert node.split()[:2] == ["daemon", "running"]

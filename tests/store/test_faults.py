@@ -52,14 +52,14 @@ def test_a_full_disk_takes_bounded_memory_and_storing_resumes(host, monkeypatch)
         during = writer.status(), writer.outbox.waiting(), writer.outbox.unsent_events()
         writer.outbox.mark_event_sent(alarm)
     status, held, (report, unsent) = during
-    assert status["fault"]
+    assert status.fault
     assert (held, unsent) == (100, alarm)
     assert "No readings can be stored" in report.reason
     stamped += host.run(10, due=True)
     status = writer.status()
-    assert status["fault"] is None
-    assert host.readings() == [vars(one) for one in stamped[status["lost_readings"] :]]
-    assert 150 <= status["lost_readings"] == status["dropped_unsent"] <= 160
+    assert status.fault is None
+    assert host.readings() == [vars(one) for one in stamped[status.lost_readings :]]
+    assert 150 <= status.lost_readings == status.dropped_unsent <= 160
     assert [event.reason for event in writer.outbox.unsent_events()] == [report.reason, "Storing has resumed."]
     assert "Louder." in host.reasons()
     assert writer.store.state("pump", "memory") == {"alarm": True}

@@ -7,6 +7,7 @@ from vibmon.reading import Event, State, iso_time
 from vibmon.store import history, retention
 from vibmon.store.records import Block, Waveform
 from vibmon.store.span import Span
+from vibmon.store.waveforms import list_waveforms, load_waveform
 
 
 def add_blocks(host, count, size=8, state=State.OK, maintenance=False, key="k"):
@@ -25,7 +26,7 @@ def test_old_readings_live_on_as_roll_ups_and_unsent_ones_are_counted(host):
     host.run(2880, every_s=10, rms_g=0.4)
     host.run(20, sensors=())
     assert host.readings()[0]["time"] == iso_time(START_S + 4 * 3600)
-    assert host.writer.status()["dropped_unsent"] == 360
+    assert host.writer.status().dropped_unsent == 360
     assert history.was_pruned(store, Span())
     assert not history.was_pruned(store, Span(iso_time(START_S + 4 * 3600)))
     trend = history.trend(store, Span(), "pump", points=5)
@@ -56,7 +57,7 @@ def test_the_size_cap_shrinks_the_file_and_spares_events_and_waveforms(host):
     host.run(200, sensors=())
     assert host.readings()[-1] == vars(newest)
     assert list(history.events(store, Span())) == [event]
-    assert history.waveforms(store, Span(), "pump") == [waveform]
+    assert [load_waveform(store, entry.id) for entry in list_waveforms(store, "pump")] == [waveform]
     assert 200 < len(history.blocks(store, Span(), "pump", "k")) < 420
     assert sum(row["windows"] for row in history.trend(store, Span(), sensors[0])) == 7000
     host.stop()

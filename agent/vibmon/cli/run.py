@@ -48,8 +48,7 @@ def run(
     signals = Signals()  # before the slow imports
 
     from vibmon.daemon.logs import start_logging
-    from vibmon.daemon.loop import run_daemon
-    from vibmon.daemon.settings import Settings, WrongConfiguration
+    from vibmon.daemon.settings import Settings, WrongConfiguration, blaming_configuration
 
     if not (config or port):
         from vibmon.commissioning.config_file import default_path
@@ -65,7 +64,11 @@ def run(
     )
     start_logging()
     try:
-        run_daemon(settings, signals)
+        with blaming_configuration():
+            loaded = settings.load()
+        from vibmon.daemon.loop import run_daemon
+
+        run_daemon(settings, loaded, signals)
     except WrongConfiguration as error:
         say(f"vibmon: {error}")
         raise typer.Exit(os.EX_CONFIG) from None

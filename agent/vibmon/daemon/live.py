@@ -1,63 +1,109 @@
-"""The running daemon's snapshots, on a Unix socket in the data folder: connect, and read one JSON array."""
+"""Asking the running daemon, over a Unix socket in the data folder.
+
+A client sends one line of JSON. The answer is one line of JSON too, followed by any samples as float32.
+"""
 
 import json
 import os
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from vibmon.store.folder import PRIVATE_FILE
+from vibmon.errors import VibmonError
+from vibmon.snapshot import Snapshot
+from vibmon.store.records import Waveform, WaveformKind
+
+if TYPE_CHECKING:
+    from vibmon.sensors.wires.parser import Samples
 
 SOCKET_NAME = "live.sock"
-TIMEOUT_S = 2.0  # the daemon answers within one turn of its loop, unless it is still compiling
-ANSWER_BYTES = 1 << 20  # asked of the kernel, so that a whole answer is sent without waiting for the reader
+TIMEOUT_S = 2.0  # the daemon answers within one turn of its loop
+SAMPLES_TIMEOUT_S = 90.0  # they come at least once a window
 
-Snapshot = dict[str, Any]
+
+class Topic(StrEnum):
+    SNAPSHOTS = "snapshots"
+    WAVEFORM = "waveform"
+    SAMPLES = "samples"
+
+
+@dataclass(frozen=True)
+class Question:
+    topic: Topic
+    sensor: str = ""
 
 
 def live_snapshots(data_dir: Path) -> list[Snapshot] | None:
     """Each sensor's snapshot, or None if no daemon answers."""
     try:
-        with socket.socket(socket.AF_UNIX) as daemon, _address(data_dir) as address:
-            daemon.settimeout(TIMEOUT_S)
-            daemon.connect(address)
-            with daemon.makefile("rb") as answer:
-                return json.load(answer)
-    except (OSError, ValueError):
+        with _asking(data_dir, Question(Topic.SNAPSHOTS), TIMEOUT_S) as (answer, _):
+            return [Snapshot.from_plain(each) for each in answer["snapshots"]]
+    except VibmonError:
         return None
 
 
-class LiveServer:
-    """Only the holder of the data folder's lock may make one."""
-
-    def __init__(self, data_dir: Path) -> None:
-        self._path = data_dir / SOCKET_NAME
-        self._path.unlink(missing_ok=True)
-        self._listener = socket.socket(socket.AF_UNIX)
-        with _address(data_dir) as address:
-            self._listener.bind(address)
-        self._path.chmod(PRIVATE_FILE)
-        self._listener.listen()
-        self._listener.setblocking(False)
-
-    def fileno(self) -> int:
-        return self._listener.fileno()
-
-    def answer(self, snapshots: Callable[[], list[Snapshot]]) -> None:
-        with suppress(OSError), self._listener.accept()[0] as client:
-            client.setblocking(False)
-            client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, ANSWER_BYTES)
-            client.sendall(json.dumps(snapshots()).encode())
-
-    def close(self) -> None:
-        self._listener.close()
-        self._path.unlink(missing_ok=True)
+def live_waveform(data_dir: Path, sensor: str) -> Waveform:
+    """The last seconds of the running machine."""
+    with _asking(data_dir, Question(Topic.WAVEFORM, sensor), SAMPLES_TIMEOUT_S) as (answer, rest):
+        return Waveform(**answer["waveform"], kind=WaveformKind.ASKED, samples=_exactly(rest, answer["bytes"]))
 
 
 @contextmanager
-def _address(data_dir: Path) -> Iterator[str]:
+def live_samples(data_dir: Path, sensor: str) -> Iterator[tuple[float, Iterator["Samples"]]]:
+    """The sensor's rate, and its samples from now on as `(samples, axes)` in g. A break in them is an error."""
+    import numpy as np
+
+    def chunks(answer: dict[str, Any], rest: BinaryIO) -> Iterator["Samples"]:
+        while True:
+            yield np.frombuffer(_exactly(rest, answer["bytes"]), "<f4").reshape(-1, answer["axes"])
+            answer = _next_answer(rest)
+
+    with _asking(data_dir, Question(Topic.SAMPLES, sensor), SAMPLES_TIMEOUT_S) as (answer, rest):
+        yield answer["rate_hz"], chunks(answer, rest)
+
+
+@contextmanager
+def _asking(data_dir: Path, question: Question, timeout_s: float) -> Iterator[tuple[dict[str, Any], BinaryIO]]:
+    with socket.socket(socket.AF_UNIX) as daemon, daemon.makefile("rb") as rest:
+        daemon.settimeout(timeout_s)
+        try:
+            with socket_address(data_dir) as address:
+                daemon.connect(address)
+            daemon.sendall(f"{json.dumps(vars(question))}\n".encode())
+        except OSError as error:
+            fix = "Start `vibmon run`, or give the daemon's --data-dir."
+            raise VibmonError(f"No daemon answers in {data_dir}: {error.strerror or error}. {fix}") from None
+        yield _next_answer(rest), rest
+
+
+def _next_answer(rest: BinaryIO) -> dict[str, Any]:
+    try:
+        answer = json.loads(rest.readline())
+    except (OSError, ValueError):
+        raise _broken_off() from None
+    if not isinstance(answer, dict):  # a daemon that was not restarted after an upgrade
+        raise _broken_off()
+    if "refusal" in answer:
+        raise VibmonError(answer["refusal"])
+    return answer
+
+
+def _exactly(rest: BinaryIO, size: int) -> bytes:
+    if len(data := rest.read(size)) < size:
+        raise _broken_off()
+    return data
+
+
+def _broken_off() -> VibmonError:
+    return VibmonError("The daemon has stopped answering. `vibmon status` shows whether it runs.")
+
+
+@contextmanager
+def socket_address(data_dir: Path) -> Iterator[str]:
     """A socket's address holds 107 bytes, so name the folder by a descriptor, however long its path."""
     folder = os.open(data_dir, os.O_PATH)
     try:

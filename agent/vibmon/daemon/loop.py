@@ -1,4 +1,4 @@
-"""The daemon: one loop that polls every sensor in turn and never waits for any."""
+"""The daemon: one loop that attends to every sensor in turn. Ports, commits and analyses have threads of their own."""
 
 import gc
 import logging
@@ -8,33 +8,43 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from vibmon.config import Config, SensorConfig
+from vibmon.daemon.audience import Audience, check_audience
 from vibmon.daemon.channel import Channel
-from vibmon.daemon.live import LiveServer, Snapshot
+from vibmon.daemon.live import Topic
+from vibmon.daemon.live_server import Client, LiveServer
 from vibmon.daemon.logs import ALWAYS
-from vibmon.daemon.notify import notify, watchdog_interval_s
 from vibmon.daemon.outlet import Outlet
 from vibmon.daemon.settings import Settings, WrongConfiguration, blaming_configuration
 from vibmon.daemon.signals import Signals
-from vibmon.mqtt.endpoint import Endpoint
+from vibmon.daemon.systemd import notify, watchdog_interval_s
+from vibmon.daemon.warmup import warm_up
+from vibmon.faults import FaultKind, SensorFault
+from vibmon.learning import remote
+from vibmon.sensors.links import Reader
 from vibmon.store.database import NODE
 from vibmon.store.folder import find_data_dir
 from vibmon.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
-CHORES_EVERY_S = 1.0
+CHORES_EVERY_S = 0.9  # a little under the usual window, so that they share each one's wake-up
+LONGEST_SLEEP_S = 1.5
+DIAGNOSIS_SLEEP_S = 0.02  # while an event waits for its finding
 
 
-def run_daemon(settings: Settings, signals: Signals) -> None:
-    """Run until `signals` says stop."""
+def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
+    """Run until `signals` says stop. `config` is what `settings` gave."""
     with blaming_configuration():
-        config = settings.load()
+        check_audience(config)
+    warm_up()
     folder = find_data_dir(config.data_dir)
     names = [sensor.name for sensor in config.sensor]
     with ExitStack() as stack:
         writer = stack.enter_context(closing(Writer(folder, config.storage, names, bool(config.mqtt.broker))))
         writer.save_state(NODE, "config_path", settings.file and str(settings.file.absolute()))
-        daemon = stack.enter_context(closing(Daemon(settings, config, Outlet(writer))))
+        reader = stack.enter_context(closing(Reader()))
+        audience = stack.enter_context(closing(Audience(writer)))
+        daemon = stack.enter_context(closing(Daemon(settings, config, reader, writer, audience)))
         daemon.configure(config)
         live = stack.enter_context(closing(LiveServer(folder)))
         gc.collect()
@@ -46,10 +56,10 @@ def run_daemon(settings: Settings, signals: Signals) -> None:
 
 
 class Daemon:
-    def __init__(self, settings: Settings, config: Config, outlet: Outlet) -> None:
-        self._settings = settings
-        self._config = config
-        self._outlet = outlet
+    def __init__(self, settings: Settings, config: Config, reader: Reader, writer: Writer, audience: Audience) -> None:
+        self._settings, self._config = settings, config
+        self._reader, self._writer, self._audience = reader, writer, audience
+        self._outlet = Outlet(writer, audience)
         self._channels: dict[str, Channel] = {}
 
     def configure(self, config: Config) -> None:
@@ -60,12 +70,14 @@ class Daemon:
                 channel.adjust(wanted[name], config.learning)
             else:
                 self._channels.pop(name).close()
-        for name, sensor in wanted.items():
-            if name not in self._channels:
-                with blaming_configuration(f"sensor {name!r}: "):
-                    self._channels[name] = Channel(sensor, config.learning, self._outlet)
+        self._writer.configure(config.storage, list(wanted), publishing=bool(config.mqtt.broker))
+        if new := [sensor for name, sensor in wanted.items() if name not in self._channels]:
+            self._writer.commit()  # they resume from what is stored
+        for sensor in new:
+            with blaming_configuration(f"sensor {sensor.name!r}: "):
+                self._channels[sensor.name] = Channel(sensor, config.learning, self._reader, self._writer, self._outlet)
         with blaming_configuration():
-            self._outlet.configure(config)
+            self._audience.configure(config)
         self._config = config
 
     def serve(self, live: LiveServer, signals: Signals) -> None:
@@ -73,18 +85,22 @@ class Daemon:
         chores_at = watchdog_at = time.monotonic()
         watchdog_every_s = watchdog_interval_s()
         while not signals.stop:
-            if signals.reload:
-                signals.reload = False
+            if signals.take_reload():
                 self._reload()
-            due = min(channel.link.due for channel in self._channels.values())
-            asked, _, _ = select.select([live], [], [], max(due - time.monotonic(), 0.0))
+            diagnosing = any(channel.events for channel in self._channels.values())
+            sleep_s = DIAGNOSIS_SLEEP_S if diagnosing else min(LONGEST_SLEEP_S, watchdog_every_s)
+            ready, _, _ = select.select([self._reader.fileno(), live.fileno(), signals.fileno()], [], [], sleep_s)
+            if self._reader.fileno() in ready:
+                self._reader.clear()
+            if signals.fileno() in ready:
+                signals.clear()
             now = time.monotonic()
             self._for_each(Channel.poll, now)
-            if asked:
-                live.answer(self._snapshots)
             if now >= chores_at:
                 chores_at = now + CHORES_EVERY_S
                 self._do_chores(now)
+            for client in live.clients() if live.fileno() in ready else ():
+                self._answer(client)
             if now >= watchdog_at:
                 watchdog_at = now + watchdog_every_s
                 notify("WATCHDOG=1")
@@ -95,15 +111,34 @@ class Daemon:
                 work(channel, now)
             except Exception as error:  # a bug that one sensor's data brings out must not stop the others
                 log.exception("%r: an internal error.", channel.sensor.name)
-                channel.fail(f"vibmon failed on this sensor ({type(error).__name__}). Its log has the details.", now)
+                words = f"vibmon failed on this sensor ({type(error).__name__}). Its log has the details."
+                channel.fail(SensorFault(FaultKind.INTERNAL, words), now)
 
     def _do_chores(self, now: float) -> None:
-        for command in self._outlet.tick(now):
-            self._channels[command.sensor].teacher.command(command.action)
+        self._pass_on_events()
+        for command in self._audience.tick(now):
+            remote.obey(self._writer, command.action, list(command.sensors), command.note)
+        self._writer.tick()
         self._for_each(Channel.tick, now)
 
-    def _snapshots(self) -> list[Snapshot]:
-        return [self._channels[sensor.name].snapshot() for sensor in self._config.sensor]
+    def _pass_on_events(self) -> None:
+        outdated = self._outlet.pass_on_events()
+        for name, channel in self._channels.items() if outdated else ():
+            if outdated & {name, NODE}:
+                channel.save_soon()
+
+    def _answer(self, client: Client) -> None:
+        topic, name = client.question.topic, client.question.sensor
+        if topic is Topic.SNAPSHOTS:
+            client.give_snapshots([self._channels[sensor.name].snapshot() for sensor in self._config.sensor])
+        elif name not in self._channels:
+            client.refuse(f"The daemon reads no sensor called {name!r}. It has: {', '.join(self._channels)}.")
+        elif topic is Topic.SAMPLES:
+            self._channels[name].taps.add(client)
+        elif waveform := self._channels[name].stages.recorder.recent():
+            client.give_waveform(waveform)
+        else:
+            client.refuse(f"{name} has no waveform just now: the machine is at rest, or its sensor has a fault.")
 
     def _reload(self) -> None:
         notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
@@ -118,8 +153,7 @@ class Daemon:
         """Refuses all that can be refused without interrupting anything."""
         with blaming_configuration():
             config = self._settings.load()
-            if config.mqtt.broker:
-                Endpoint.from_config(config.mqtt)
+            check_audience(config)
         if config.data_dir != self._config.data_dir:
             raise WrongConfiguration("a new `data_dir` needs a restart.")
         return config
@@ -134,7 +168,7 @@ class Daemon:
     def close(self) -> None:
         for channel in self._channels.values():
             channel.close()
-        self._outlet.disconnect()
+        self._outlet.pass_on_events()
 
 
 def _stream(sensor: SensorConfig) -> object:

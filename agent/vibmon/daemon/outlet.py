@@ -1,64 +1,61 @@
-"""Where readings, events and snapshots go: into the store first, and then to the broker if there is one."""
+"""Where readings, events and snapshots go: into the store first, and then to the broker and to people."""
 
 import logging
+import time
+from dataclasses import replace
 
-from vibmon.config import Config
-from vibmon.daemon.live import Snapshot
-from vibmon.mqtt.commands import Command
-from vibmon.mqtt.publisher import Publisher
+from vibmon.daemon.audience import Audience
 from vibmon.reading import FLAGGED, Event, Reading, State
+from vibmon.snapshot import Snapshot
+from vibmon.store.standing import with_events
 from vibmon.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
 
 class Outlet:
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
-        self._publisher: Publisher | None = None
-        self._connected_with: object = None
+    def __init__(self, writer: Writer, audience: Audience) -> None:
+        self._writer, self.audience = writer, audience
 
-    def configure(self, config: Config) -> None:
-        """Follow `config`. A connection that works is kept, unless its settings have changed."""
-        writer, names = self.writer, [sensor.name for sensor in config.sensor]
-        writer.configure(config.storage, names, publishing=bool(config.mqtt.broker))
-        wanted = config.mqtt, config.node, names
-        if wanted != self._connected_with or not (self._publisher and self._publisher.status()["connected"]):
-            self.disconnect()
-            if config.mqtt.broker:
-                self._publisher = Publisher(config.mqtt, config.node, writer.node_id, names, writer.outbox)
-            self._connected_with = wanted
-
-    def disconnect(self) -> None:
-        if self._publisher:
-            self._publisher.close()
-        self._publisher = None
-
-    def reading(self, reading: Reading, age_s: float, now: float) -> Reading:
-        """Returns the reading with its time."""
-        reading = self.writer.add_reading(reading, age_s)
-        if self._publisher:
-            self._publisher.reading(reading, now)
+    def reading(self, reading: Reading, ended_at: float) -> Reading:
+        """Returns the reading with its time. `ended_at` is by `time.monotonic`."""
+        now = time.monotonic()
+        reading = self._writer.add_reading(reading, max(now - ended_at, 0.0))
+        if publisher := self.audience.publisher:
+            publisher.reading(reading, now)
         return reading
 
     def event(self, event: Event, memory: object) -> None:
-        self.writer.add_event(event, memory)
-        if self._publisher:
-            self._publisher.send_events()
+        self._writer.add_event(event, memory)
+        if publisher := self.audience.publisher:
+            publisher.send_events()
         level = logging.WARNING if event.state in (*FLAGGED, State.SENSOR_FAULT) else logging.INFO
         finding = f" Finding: {event.finding}." if event.finding else ""
         log.log(level, "%r: %s: %s%s", event.sensor, event.state, event.reason, finding)
 
     def snapshot(self, snapshot: Snapshot) -> None:
-        self.writer.save_state(snapshot["sensor"], "snapshot", snapshot)
-        if self._publisher:
-            self._publisher.detail(snapshot["sensor"], snapshot)
+        self._writer.save_state(snapshot.sensor, "snapshot", snapshot.to_plain())
+        if publisher := self.audience.publisher:
+            publisher.detail(snapshot)
+        if notifier := self.audience.notifier:
+            notifier.snapshot(snapshot)
 
-    def tick(self, now: float) -> list[Command]:
-        """Returns the commands that have come from the broker."""
-        commands = self._publisher.tick(now) if self._publisher else []
-        self.writer.tick()
-        return commands
+    def pass_on_events(self) -> set[str]:
+        """Give the notifier the new events, whoever wrote them. Returns the sensors whose snapshots they outdate."""
+        arrivals = self._writer.events.take()
+        if notifier := self.audience.notifier:
+            for event in arrivals.new:
+                notifier.event(event)
+        return {event.sensor for event in (*arrivals.new, *arrivals.stored)}
 
-    def status(self) -> Snapshot:
-        return {"broker": self._publisher and self._publisher.status(), "disk": self.writer.status()}
+    def completed(self, snapshot: Snapshot, baseline_since: str | None) -> Snapshot:
+        """`snapshot` with the events that still stand, and with how each destination is doing."""
+        with self._writer.surviving():
+            snapshot = with_events(self._writer.store, snapshot, baseline_since)
+        publisher, notifier = self.audience.publisher, self.audience.notifier
+        return replace(
+            snapshot,
+            disk=self._writer.status(),
+            broker=publisher.status() if publisher else None,
+            notifications=notifier.status() if notifier else None,
+        )

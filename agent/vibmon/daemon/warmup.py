@@ -21,9 +21,10 @@ def pretrained_model() -> Path:
     return Path(str(files("vibmon_models") / "simulated-motor.npz"))
 
 
-def warm_up(model: Model | None) -> None:
-    """Judge some noise. Any model needs the same kernels, so the pretrained one stands in for one yet to be learned."""
-    model = model or Model.load(pretrained_model(), with_runs=False)
+def warm_up() -> None:
+    """Judge some noise. Any model needs the same kernels, so the pretrained one stands in for all."""
+    load_kernels()
+    model = Model.load(pretrained_model(), with_runs=False)
     settings = model.settings
     pipeline = Pipeline(settings, model, Alerts())
     noise = np.random.default_rng(0).normal(0, 0.1, (settings.window, settings.axes)).astype(np.float32)
@@ -33,5 +34,4 @@ def warm_up(model: Model | None) -> None:
 
 
 if __name__ == "__main__":
-    warm_up(None)
-    load_kernels()
+    warm_up()

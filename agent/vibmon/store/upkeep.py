@@ -24,6 +24,8 @@ class Upkeep:
         for period in sorted(periods - still_open):
             roll_up(store, period)
             self._within = None
+        if batch.waveforms:
+            self._within = None
         if still_open != was_open:
             store.set_state(NODE, "open_periods", list(still_open))
         if batch.correction:

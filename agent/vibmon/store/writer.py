@@ -9,14 +9,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from vibmon.errors import VibmonError
 from vibmon.reading import Event, EventKind, Reading, State, iso_time
+from vibmon.snapshot import StoreStatus
 from vibmon.store import retention
 from vibmon.store.batch import MAX_READINGS, Losses, Pending, StateKey, identity
 from vibmon.store.committer import Committer, Order, Outcome
 from vibmon.store.database import NODE, Store
+from vibmon.store.event_feed import EventFeed
 from vibmon.store.folder import DATABASE, node_id, take_lock
 from vibmon.store.outbox import Outbox
 from vibmon.store.records import Block, Waveform
@@ -65,6 +67,7 @@ class Writer:
             self._resources = stack.pop_all()
         self.store, self.surviving = self._reader.store, self._reader.surviving
         self.outbox = Outbox(self._pending, self._reader)
+        self.events = EventFeed(self._pending, self._reader, self.save_state)
         self._stamper = Stamper(self._pending, self._reader)
         self._report_damage(self._committer.aside)
         self.configure(storage, sensors, publishing)
@@ -219,12 +222,12 @@ class Writer:
         self._pending.filling.events.append(event)
         self._durable = True
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> StoreStatus:
         size_mb, losses = None, self._pending.filling.losses
         with self.surviving():
             size_mb = round(retention.size_mb(self.store), 1)
             losses += Losses(**{name: self.store.state(NODE, name) or 0 for name in vars(losses)})
-        return {"size_mb": size_mb, **vars(losses), "fault": self.fault, "clock_unset": self._stamper.clock.unset}
+        return StoreStatus(fault=self.fault, size_mb=size_mb, clock_unset=self._stamper.clock.unset, **vars(losses))
 
     def close(self) -> None:
         with self._resources:
