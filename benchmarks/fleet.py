@@ -22,8 +22,8 @@ from broker import Broker
 from nodes import made_up_reading
 from vibmon.config import MAX_SENSORS, MqttConfig
 from vibmon.mqtt.endpoint import Endpoint
-from vibmon.mqtt.session import Session
-from vibmon.mqtt.topics import ONLINE, topic
+from vibmon.mqtt.session import Session, Will
+from vibmon.mqtt.topics import OFFLINE, ONLINE, topic
 from vibmon.overview import WORST_FIRST
 from vibmon.reading import State, iso_time
 
@@ -34,7 +34,7 @@ LEVELS_DB = [[-61.25] * 64] * 3  # gives a detail its real size
 
 
 def start_node(endpoint: Endpoint, node: str, states: dict[str, State]) -> Session:
-    session = Session(endpoint, node, topic(node, "status"))
+    session = Session(endpoint, node, Will(topic(node, "status"), OFFLINE))
     session.settle(30)
     for sensor, state in states.items():
         severity = {State.WARNING: 1, State.ALARM: 2}.get(state, 0) + round(random.random(), 3)
@@ -51,7 +51,9 @@ def start_node(endpoint: Endpoint, node: str, states: dict[str, State]) -> Sessi
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--nodes", type=int, default=500, choices=range(1, MAX_NODES + 1), metavar=f"1..{MAX_NODES}")
-    parser.add_argument("--sensors", type=int, default=1, choices=range(1, MAX_SENSORS + 1))
+    parser.add_argument(
+        "--sensors", type=int, default=1, choices=range(1, MAX_SENSORS + 1), metavar=f"1..{MAX_SENSORS}"
+    )
     options = parser.parse_args()
     random.seed(0)
     with TemporaryDirectory() as folder, Broker(Path(folder), max_queued=1000) as broker:  # Mosquitto's default

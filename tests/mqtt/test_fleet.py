@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from rich.console import Console
 
-from broker import wait_for
+from broker import Broker, wait_for
 from nodes import Node, made_up_reading
 from vibmon.config import MqttConfig
 from vibmon.mqtt.fleet import Fleet
 from vibmon.overview import Point
-from vibmon.reading import State, iso_time
+from vibmon.reading import Event, State, iso_time
 from vibmon.report.terminal import view
-from vibmon.snapshot import LinkQuality, Snapshot, Spectrum
+from vibmon.snapshot import Acknowledgement, LinkQuality, OpenAlarm, Snapshot, Spectrum
 
 SPECTRUM = Spectrum(edges_hz=[0, 100, 200, 300, 400], db=[[-80, -20, -80, -80]], baseline_db=[[-80] * 4])
 LINK = LinkQuality(samples=6400, garbled=7, lost=3, lost_is_estimate=True, measured_rate_hz=3190.5)
@@ -58,6 +58,30 @@ def test_the_worst_come_first_and_a_dead_node_is_never_healthy(tmp_path, broker,
     ]
 
 
+def test_the_next_shift_sees_each_machine_with_its_finding_and_who_acknowledged_it(tmp_path, broker, vibmon):
+    alarm = OpenAlarm(event=Event(reason="Louder.", finding="imbalance", advice="Balance it."))
+    seen = Acknowledgement(condition=State.ALARM, who="day shift", note="Parts ordered.")
+    with Node(tmp_path, broker.address, sensors=("free", "fan", "drive")).connect() as node:
+        node.describe(node.read(sensor="free"), machine="pump")
+        node.describe(node.read(State.WARNING, "fan"))
+        node.describe(node.read(State.ALARM, "drive"), machine="pump", alarm=alarm, acknowledgement=seen)
+        node.tell("Delivered after the details.", "fan")
+        node.drain()
+        needs, table, drive = vibmon("fleet", "--broker", broker.address).stdout.split("\n\n")
+    assert needs == "pump (alarm): Balance it. 1 more machine needs attention."
+    assert [line.split()[1:3] for line in table.splitlines()[1:]] == [
+        ["pump", "drive"],
+        ["pump", "free"],
+        ["fan", "fan"],
+    ]
+    assert drive.startswith("pi / pump / drive\n") and "imbalance" in drive and "by day shift: Parts ordered." in drive
+
+
+def test_a_broker_that_retains_nothing_is_explained(tmp_path, vibmon):
+    with Broker(tmp_path, settings=["retain_available false"]) as broker:
+        assert "keeps no retained" in vibmon("fleet", "--broker", broker.address, fails=True).stderr
+
+
 def test_an_empty_or_absent_broker_is_explained(broker, vibmon):
     assert "No vibmon node" in vibmon("fleet", "--broker", broker.address).stderr
     assert "No node has published" in vibmon("watch", "--broker", broker.address).stdout
@@ -72,7 +96,7 @@ def test_watch_needs_a_daemon(tmp_path, vibmon):
 def test_watch_shows_a_node_and_keeps_its_text_as_text(tmp_path, broker, vibmon):
     with Node(tmp_path, broker.address, "[blink]pi").connect() as node:
         event = node.tell("Louder \x1b[2J[/bold] on x.")
-        node.describe(node.read(), event, spectrum=vars(SPECTRUM), link=vars(LINK))
+        node.describe(node.read(), event, spectrum=SPECTRUM, link=LINK)
         screen = vibmon("watch", "--broker", broker.address, "--node", "[blink]pi").stdout
     for expected in (
         "[blink]pi / pump",

@@ -21,12 +21,10 @@ def status(sensor: SensorOption = None, form: FormatOption = Format.TABLE, data_
     from vibmon.daemon.live import live_snapshots
     from vibmon.report.node import node_status
     from vibmon.report.rows import status_row
-    from vibmon.snapshot import Snapshot
     from vibmon.store.database import open_store
 
     with open_store(data_dir) as store:
-        live = [Snapshot.from_plain(each) for each in live_snapshots(store.folder) or ()]  # TEMPORARY
-        node = node_status(store, live, [store.pick_sensor(sensor)] if sensor else ())
+        node = node_status(store, live_snapshots(store.folder), [store.pick_sensor(sensor)] if sensor else ())
     if form is Format.TABLE:
         _print_for_people(node)
     else:

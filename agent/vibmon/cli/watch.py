@@ -37,13 +37,12 @@ def _from_daemon(data_dir: Path | None) -> Iterator["Frame"]:
 
     from vibmon.daemon.live import live_snapshots
     from vibmon.overview import Point
-    from vibmon.snapshot import Snapshot
     from vibmon.store.folder import find_data_dir
 
     folder = find_data_dir(data_dir)
     points: list[Point] = []
     while True:
-        if snapshots := [Snapshot.from_plain(each) for each in live_snapshots(folder) or ()]:  # TEMPORARY
+        if snapshots := live_snapshots(folder):
             points = [Point("", each.sensor, each, time.time(), online=True) for each in snapshots]
             yield points, None
         elif points:

@@ -61,6 +61,9 @@ class Fleet:
 
     def _subscribe(self) -> None:
         self._session = visit(self._endpoint)
+        if not self._session.limits.retains:
+            self._session.close()
+            raise VibmonError(f"{self._endpoint} keeps no retained messages, so it cannot list the fleet.")
         self._online.clear()
         self._followed.clear()
         self._session.subscribe(self._statuses)

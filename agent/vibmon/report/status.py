@@ -116,7 +116,7 @@ def _measured(point: Point) -> Draft:
     if known.model:
         yield "model", f"{known.model}{' (provisional)' if known.learning else ''}"
     if reading.clock_unset:
-        yield "clock", "not set; times are corrected once it is"
+        yield "clock", "not synchronised; times are corrected if it is set"
 
 
 def _progress(known: Snapshot, online: bool) -> Draft:
