@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import TypeAdapter
+import msgspec
 
 from vibmon.config import SensorConfig
 from vibmon.notify.mailbox import Letter, Mailbox
@@ -32,8 +32,8 @@ class Notifier:
     ) -> None:
         """`save` commits a JSON-able value to the store, and `saved` is the last that it was given."""
         self._urls = read_urls(urls_file)
-        self._save, self._codec = save, TypeAdapter(_Saved)
-        kept = self._codec.validate_python(saved or {})
+        self._save = save
+        kept = msgspec.convert(saved or {}, _Saved)
         self._mailbox = Mailbox(self._urls, kept.letters, kept.dropped)
         self._news = {sensor.name: News(_title(sensor), kept.told.get(sensor.name, Told())) for sensor in sensors}
 
@@ -66,7 +66,7 @@ class Notifier:
 
     def _keep(self) -> None:
         told = {sensor: news.told for sensor, news in self._news.items()}
-        self._save(self._codec.dump_python(_Saved(told, self._mailbox.letters, self._mailbox.dropped), mode="json"))
+        self._save(msgspec.to_builtins(_Saved(told, self._mailbox.letters, self._mailbox.dropped)))
 
 
 def _title(sensor: SensorConfig) -> str:
