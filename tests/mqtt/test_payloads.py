@@ -16,11 +16,13 @@ from pydantic import TypeAdapter
 
 from broker import wait_for
 from nodes import Node
+from vibmon.config import MAX_SENSORS
 from vibmon.mqtt.topics import topic
 from vibmon.reading import STATE_CODES, Band, Event, Reading, State
 
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMAS = {Reading: ROOT / "docs/reading.schema.json", Event: ROOT / "docs/event.schema.json"}
+MOSQUITTO_IN_FLIGHT = 20
 TIME = {"type": "string", "format": "date-time", "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$"}
 
 
@@ -84,6 +86,12 @@ def test_telegraf_takes_each_stream_under_its_own_time_and_real_field_names():
         assert all(map(topic_matches_sub, consumer["topics"], (topic("pi", "pump", leaf) for leaf in leaves)))
         assert consumer["json_time_key"] == "time"
         assert {*consumer["tag_keys"], *consumer["json_string_fields"]} <= {field.name for field in fields(record)}
+
+
+def test_telegraf_flushes_often_enough_for_every_sensor_at_four_windows_a_second():
+    (output,) = tomllib.loads((ROOT / "config/telegraf.conf").read_text())["outputs"]["influxdb"]
+    flushes_a_second = 1000 / float(output["flush_interval"].removesuffix("ms"))
+    assert MOSQUITTO_IN_FLIGHT * flushes_a_second > 4 * MAX_SENSORS
 
 
 def test_grafana_asks_for_real_fields_and_knows_the_state_codes():
