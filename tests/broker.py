@@ -49,7 +49,7 @@ class Heard:
 class Broker:
     """Retained messages and subscribers' sessions survive `stop` and `start`."""
 
-    def __init__(self, folder, users=None, acl=None, tls=False, client_certificates=False, max_queued=0):
+    def __init__(self, folder, users=None, acl=None, tls=False, client_certificates=False, max_queued=0, settings=()):
         assert MOSQUITTO, "the tests need Mosquitto: apt install mosquitto mosquitto-clients"
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -63,6 +63,7 @@ class Broker:
             f"max_queued_messages {max_queued}",  # 0 is no limit
             f"allow_anonymous {'false' if users else 'true'}",
             f"listener {self.port} 127.0.0.1",
+            *settings,
         ]
         if users:
             passwords = self.folder / "passwords"
@@ -127,7 +128,7 @@ class Broker:
         client.reconnect_delay_set(0.1, 0.1)
         if self.ca_file:
             client.tls_set(self.ca_file, self.cert_file, self.key_file)
-        client.connect("127.0.0.1", self.port)
+        client.connect("127.0.0.1", self.port, keepalive=25)
         client.loop_start()
         try:
             wait_for(client.is_connected)

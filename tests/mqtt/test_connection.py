@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import subprocess
 import threading
 from urllib.parse import unquote
 
@@ -97,6 +98,38 @@ def test_tls_verifies_the_broker(tmp_path):
             check_broker(MqttConfig(broker=f"localhost:{broker.port}", ca_file=broker.ca_file))
         with pytest.raises(VibmonError, match="`tls`"):
             check_broker(MqttConfig(broker=broker.address))
+
+
+def test_certificates_made_as_mosquittos_manual_says_work_and_are_still_verified(tmp_path):
+    """They lack the extensions that Python 3.13 asks for by default."""
+    new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for command in (
+        f"req -new -x509 -days 2 -extensions v3_ca {new_key} -keyout ca.key -out ca.crt -subj /CN=Ours",
+        f"req -new -x509 -days 2 -extensions v3_ca {new_key} -keyout other.key -out other.crt -subj /CN=Ours",
+        f"req -new {new_key} -keyout server.key -out server.csr -subj /CN=localhost",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 2",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    with Broker(tmp_path, settings=[f"certfile {tmp_path}/server.crt", f"keyfile {tmp_path}/server.key"]) as broker:
+        named = f"localhost:{broker.port}"
+        assert ", TLS," in check_broker(MqttConfig(broker=named, ca_file=tmp_path / "ca.crt")).description
+        with pytest.raises(VibmonError, match="is not trusted"):
+            check_broker(MqttConfig(broker=named, ca_file=tmp_path / "other.crt"))
+        with pytest.raises(VibmonError, match="mismatch"):
+            check_broker(MqttConfig(broker=broker.address, ca_file=tmp_path / "ca.crt"))
+
+
+def test_the_log_says_each_time_that_the_broker_is_back(tmp_path, broker, caplog):
+    caplog.set_level(logging.INFO)
+    with Node(tmp_path, broker.address).connect() as node:
+        for _ in range(2):
+            broker.stop()
+            node.fault()
+            broker.start()
+            node.connect()
+    back = [record for record in caplog.records if f"Broker {broker.address} is back, after" in record.message]
+    assert len(back) == 2 and back[-1] is caplog.records[-1]
+    assert all(record.always for record in back)  # or the daemon's log would hold it back as a repeat
 
 
 def test_a_client_certificate_lets_a_backlog_through(tmp_path):

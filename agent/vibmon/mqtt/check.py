@@ -57,7 +57,7 @@ def check_broker(config: MqttConfig, node: str = "check") -> BrokerCheck:
 def _size_caveat(endpoint: Endpoint, name: str) -> str | None:
     if endpoint.protocol != "5" and _is_dropped(endpoint, name, BLIND_BYTES):
         raise VibmonError(
-            f"Broker {endpoint} drops messages of {BLIND_BYTES:,} bytes, and under MQTT 3.1.1 it does not say so. "
+            f"Broker {endpoint} drops messages of {BLIND_BYTES:,} bytes, and under MQTT 3.1.1 it need not say so. "
             'Raise its limit to 16,384, or set protocol = "5" under [mqtt].'
         )
     for size_bytes, caveat in SIZES_BYTES.items():
@@ -69,11 +69,11 @@ def _size_caveat(endpoint: Endpoint, name: str) -> str | None:
 
 
 def _is_dropped(endpoint: Endpoint, name: str, size_bytes: int) -> bool:
-    """Whether a message of that size fails to come back, while a small one that was sent after it does."""
+    """Whether a message of that size ends the connection, or fails to come back while a small one after it does."""
     with closing(visit(endpoint)) as session:
         session.subscribe(name)
         session.publish(name, " " * size_bytes)
         session.publish(name, " ")
         session.settle(ANSWER_S)
         echoes = session.take_messages(ANSWER_S)
-    return bool(echoes) and len(echoes[0].payload) < size_bytes
+        return bool(session.fault or (echoes and len(echoes[0].payload) < size_bytes))

@@ -6,11 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from pydantic_core import to_json
-
 from vibmon.mqtt.limits import DENIED_REST_S, packet_bytes
 from vibmon.mqtt.session import Session
-from vibmon.mqtt.topics import topic
+from vibmon.mqtt.topics import encode, topic
 from vibmon.reading import Event, Reading
 from vibmon.store.outbox import Outbox
 
@@ -44,7 +42,7 @@ class Delivery:
         if self._session.lag_s < MAX_LIVE_LAG_S:
             self._live.add((reading.time, reading.sensor))
             answer = partial(self._live_answered, reading)
-            self._session.publish(topic(self._node, reading.sensor, "reading"), to_json(vars(reading)), answer=answer)
+            self._session.publish(topic(self._node, reading.sensor, "reading"), encode(reading), answer=answer)
         else:
             self._missed(reading)
 
@@ -53,7 +51,7 @@ class Delivery:
             if event not in self._events and event not in self._refused_events:
                 self._events.add(event)
                 name = topic(self._node, event.sensor, "event") if event.sensor else topic(self._node, "event")
-                self._session.publish(name, to_json(event), answer=partial(self._event_answered, event))
+                self._session.publish(name, encode(event), answer=partial(self._event_answered, event))
 
     def tick(self, now: float) -> None:
         self._now = now
@@ -86,7 +84,7 @@ class Delivery:
 
     def _packed(self, name: str, readings: list[Reading]) -> Iterator[tuple[list[Reading], bytes]]:
         """Halves them until each part fits."""
-        payload = to_json([vars(reading) for reading in readings])
+        payload = encode(readings)
         if len(readings) == 1 or packet_bytes(name, payload) <= self._room_bytes():
             yield readings, payload
         else:

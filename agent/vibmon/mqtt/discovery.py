@@ -61,7 +61,6 @@ def sensor_discovery(node: str, machine: str, sensor: str, alone: bool, every_s:
 
 def machine_discovery(node: str, machine: str, alone: bool, commands: bool) -> tuple[str, str]:
     """The topic and the message that announce what belongs to the whole machine, whose sensor may be `alone`."""
-    state_topic = topic(node, machine, "machine")
     hours = {"unit_of_measurement": "h", "device_class": "duration"}
     entities = {
         "running": _binary(
@@ -83,7 +82,10 @@ def machine_discovery(node: str, machine: str, alone: bool, commands: bool) -> t
         press = {"command_topic": topic(node, machine, "command"), "payload_press": json.dumps({"action": action})}
         button = {"platform": "button", "name": action.capitalize(), "qos": 1, **press, **extra}
         entities[action] = button if commands else _withdrawn(button)
-    shared = {"state_topic": state_topic, "availability_topic": topic(node, "status")}
+    shared: Entity = {
+        "state_topic": topic(node, machine, "machine"),
+        "availability": [{"topic": topic(node, "status")}],
+    }
     return _announcement(f"{_id(node, machine)}_machine", node, machine, entities, **shared)
 
 
@@ -91,7 +93,7 @@ def _id(node: str, name: str) -> str:
     return "vibmon_" + hashlib.sha256(topic(node, name).encode()).hexdigest()[:16]
 
 
-def _announcement(own_id: str, node: str, machine: str, entities: dict[str, Entity], **shared: str) -> tuple[str, str]:
+def _announcement(own_id: str, node: str, machine: str, entities: dict[str, Entity], **shared: Any) -> tuple[str, str]:
     components = {
         key: one | {"unique_id": f"{own_id}_{key}"} if "name" in one else one for key, one in entities.items()
     }

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from pydantic_core import to_json
-
 from vibmon.config import MqttConfig, SensorConfig
 from vibmon.mqtt.commands import machines
 from vibmon.mqtt.discovery import machine_discovery, sensor_discovery
 from vibmon.mqtt.machine import MachineSummary, summarise
 from vibmon.mqtt.session import Session
-from vibmon.mqtt.topics import OFFLINE, ONLINE, topic
+from vibmon.mqtt.topics import OFFLINE, ONLINE, encode, topic
 from vibmon.reading import FLAGGED, Reading, State
 from vibmon.snapshot import Snapshot
 
@@ -70,7 +68,7 @@ class HomeAssistant:
     def _tell(self, session: Session, sensor: str, reading: Reading | None) -> None:
         """The values go first, so that a sensor that returns never shows its old ones."""
         if reading:
-            session.publish(topic(self._node, sensor, "summary"), to_json(vars(reading)))
+            session.publish(topic(self._node, sensor, "summary"), encode(reading))
             self._told[sensor] = reading
         working = bool(reading and reading.state is not State.SENSOR_FAULT)
         judged = working or bool(reading and reading.condition in FLAGGED)
@@ -81,7 +79,7 @@ class HomeAssistant:
             session.publish(topic(self._node, "status"), ONLINE)
 
     def _tell_machine(self, session: Session, machine: str) -> None:
-        self._retain(session, topic(self._node, machine, "machine"), to_json(self._summaries[machine]))
+        self._retain(session, topic(self._node, machine, "machine"), encode(self._summaries[machine]))
 
     def _retain(self, session: Session, name: str, payload: bytes | str) -> None:
         """Send it if it has changed, and every time to a broker that retains nothing."""

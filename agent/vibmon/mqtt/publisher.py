@@ -4,8 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 
-from pydantic_core import to_json
-
 from vibmon.config import MqttConfig, SensorConfig
 from vibmon.errors import VibmonError
 from vibmon.mqtt.commands import Command, CommandTopics
@@ -16,7 +14,7 @@ from vibmon.mqtt.home_assistant import HomeAssistant
 from vibmon.mqtt.limits import BLIND_BYTES, DENIED_REST_S
 from vibmon.mqtt.session import Session, Will
 from vibmon.mqtt.speed import GivenSpeed, SpeedFeed
-from vibmon.mqtt.topics import OFFLINE, ONLINE, node_name, topic
+from vibmon.mqtt.topics import OFFLINE, ONLINE, encode, node_name, topic
 from vibmon.reading import Reading
 from vibmon.snapshot import BrokerStatus, Snapshot
 from vibmon.store.outbox import Outbox
@@ -76,7 +74,7 @@ class Publisher:
 
     def detail(self, snapshot: Snapshot) -> None:
         name = topic(self.node, snapshot.sensor, "detail")
-        self._details[name] = to_json(snapshot)
+        self._details[name] = encode(snapshot)
         if self._delivery:
             self._session.publish(name, self._details[name], retain=True)
         if self._home_assistant:

@@ -37,6 +37,7 @@ LIMITED_ADVICE = 'A broker without retained messages or QoS 1 needs protocol = "
 REFUSALS = {
     "Bad user name or password": LOGIN_ADVICE,
     "Not authorized": LOGIN_ADVICE,
+    "Client identifier not valid": f'it may allow no keep-alive of {KEEPALIVE_S} s. Try protocol = "5" under [mqtt].',
     "Unsupported protocol version": 'it does not speak this MQTT version. Try protocol = "3.1.1" under [mqtt].',
 }
 

@@ -1,10 +1,14 @@
-"""Where things are published."""
+"""Where things are published, and in what form."""
 
 from functools import lru_cache
 from urllib.parse import quote
 
+from msgspec.json import Encoder
+
 ROOT = "vibmon"
 ONLINE, OFFLINE = "online", "offline"
+
+encode = Encoder(enc_hook=float).encode  # a record as JSON; the hook takes numpy's floats
 
 
 @lru_cache(maxsize=1024)
