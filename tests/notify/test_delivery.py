@@ -63,7 +63,7 @@ def test_names_and_reasons_stay_text_in_a_webhook_and_an_email(tmp_path, hook):
     assert hook.titles == mail.titles == ["Süd <b> Bcc: x (pump): alarm"]
     assert hook.messages[0]["message"] == "<img src=x> & louder.\nAdvice: Inspect it now.\n2027-01-02 03:04 UTC"
     assert hook.messages[0]["type"] == "failure"
-    assert "<img" not in mail.messages[0].get_content() and "Bcc" not in mail.messages[0]
+    assert mail.messages[0].get_content_type() == "text/plain" and "Bcc" not in mail.messages[0]
 
 
 def test_a_failed_url_is_retried_ever_less_often_and_a_sound_one_gets_no_repeats(tmp_path, hook, caplog):
