@@ -15,7 +15,8 @@ from vibmon.store.outbox import Outbox
 BATCH_READINGS = 150  # about 80 kB, and the most that a live reading ever waits behind
 BATCH_EVENTS = 100
 DRAIN_S = 0.02  # the time that one tick may spend on the backlog
-LOOK_EVERY_S = 2.0  # for events that a command has stored, and for a backlog that cannot be sent yet
+BACKLOG_LOOK_S = 2.0  # after a reading has missed its turn, and while a backlog cannot be sent yet
+EVENTS_LOOK_S = 10.0  # for events that were stored with no call of `send_events`
 MAX_LIVE_LAG_S = 5.0  # behind a slower connection a reading would not arrive as current, so it joins the backlog
 
 
@@ -60,7 +61,7 @@ class Delivery:
             self._refused_backlogs.clear()
             self._backlog_at, self._retry_at = now, math.inf
         if now >= self._events_at:
-            self._events_at = now + LOOK_EVERY_S
+            self._events_at = now + EVENTS_LOOK_S
             self.send_events()
         deadline = time.monotonic() + DRAIN_S
         while now >= self._backlog_at and not self._batches and self._session.connected and time.monotonic() < deadline:
@@ -77,10 +78,10 @@ class Delivery:
             name = topic(self._node, sensor, "backlog")
             for batch, payload in self._packed(name, readings):
                 self._batches += 1
-                self._session.publish(name, payload, answer=partial(self._batch_answered, batch))
+                self._session.publish(name, payload, answer=partial(self._batch_answered, name, batch))
         if not by_sensor:  # but a full disk can hide the rest, and so can live readings that are on their way
             hidden = not self._refused_backlogs and self._outbox.waiting() > len(self._live)
-            self._backlog_at = self._now + LOOK_EVERY_S if hidden else math.inf
+            self._backlog_at = self._now + BACKLOG_LOOK_S if hidden else math.inf
 
     def _packed(self, name: str, readings: list[Reading]) -> Iterator[tuple[list[Reading], bytes]]:
         """Halves them until each part fits."""
@@ -97,7 +98,7 @@ class Delivery:
 
     def _missed(self, reading: Reading) -> None:
         if reading.sensor not in self._refused_backlogs:
-            self._backlog_at = min(self._backlog_at, self._now + LOOK_EVERY_S)
+            self._backlog_at = min(self._backlog_at, self._now + BACKLOG_LOOK_S)
 
     def _refused(self) -> None:
         self._retry_at = min(self._retry_at, self._now + DENIED_REST_S)
@@ -111,16 +112,17 @@ class Delivery:
 
     def _event_answered(self, event: Event, accepted: bool) -> None:
         self._events.discard(event)
+        self._events_at = self._now  # more may wait behind it
         if accepted:
             self._outbox.mark_event_sent(event)
         else:
             self._refused_events.add(event)
             self._refused()
 
-    def _batch_answered(self, readings: list[Reading], accepted: bool) -> None:
+    def _batch_answered(self, name: str, readings: list[Reading], accepted: bool) -> None:
         self._batches -= 1
         if accepted:
             self._outbox.mark_sent(readings)
-        else:
+        elif len(readings) == 1 or self._session.refusals.is_resting(name):  # or else smaller batches may pass
             self._refused_backlogs.add(readings[0].sensor)
             self._refused()

@@ -71,6 +71,10 @@ class Refusals:
     def too_large(self, topic: str) -> None:
         self._problems[topic] = f"takes no message as large as those on {topic}. Raise its limit to 16,384 bytes."
 
+    def refused_size(self, size_bytes: int) -> None:
+        if size_bytes <= self.largest_bytes:
+            self._too_large_bytes, self._too_large_at = size_bytes, time.monotonic()
+
     def hung_up_on(self, topic: str, size_bytes: int) -> None:
         """The broker left with only this message unanswered. Once may be chance; twice running is a refusal."""
         if topic != self._suspect:
@@ -78,6 +82,6 @@ class Refusals:
             return
         self._suspect = None
         if size_bytes > SMALL_BYTES:
-            self._too_large_bytes, self._too_large_at = size_bytes, time.monotonic()
+            self.refused_size(size_bytes)
         else:
             self.denied(topic, "it hangs up")

@@ -16,12 +16,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
 import paho.mqtt.client as mqtt
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from vibmon.mqtt.client import LeanClient
 from vibmon.mqtt.endpoint import Endpoint
 from vibmon.mqtt.limits import Limits, Refusals, packet_bytes
 
@@ -31,6 +31,9 @@ GIVE_UP_S = 30.0  # an acknowledgement this late means that the connection is de
 READ_S = 0.05  # in one poll, so that a flood of messages cannot stall the caller
 MAX_PACKET_BYTES = 100_000  # an MQTT 5 broker withholds anything larger
 CAUTIOUS_S = 20.0  # after a session that ends sooner, the next sends one at a time for as long, to find the culprit
+
+FIRST_FAILURE, TOO_LARGE = 0x80, 0x95  # among the reason codes of an answer
+DENIALS = {0x87: "Not authorized", 0x97: "Quota exceeded"}
 
 LOGIN_ADVICE = "wrong user name or password, or this user may not connect. Check mqtt.username and password_file."
 LIMITED_ADVICE = 'A broker without retained messages or QoS 1 needs protocol = "5".'
@@ -57,9 +60,13 @@ class Will:
 class _Request(NamedTuple):
     topic: str
     made_at: float
-    payload: bytes = b""
+    payload: bytes | None = None  # a subscription has none
     retain: bool = False
     answer: Answer | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        return packet_bytes(self.topic, self.payload or b"")
 
 
 class Session:
@@ -84,17 +91,17 @@ class Session:
         self._started_at = time.monotonic()
         self._cautious_until = self._started_at + cautious * CAUTIOUS_S
         self._queue: deque[_Request] = deque()  # waiting for room
-        self._requests: dict[int | None, _Request] = {}  # unanswered, oldest first
+        self._requests: dict[int, _Request] = {}  # unanswered, oldest first
         self._inbox: list[mqtt.MQTTMessage] = []
         self._opened = threading.Event()  # until then the client belongs to the opening thread
         self._poller = select.poll()
         self._client = self._new_client()
         threading.Thread(target=self._open, name="mqtt-connect", daemon=True).start()
 
-    def _new_client(self) -> mqtt.Client:
+    def _new_client(self) -> LeanClient:
         endpoint, client_id, will = self._endpoint, self._client_id, self._will
         protocol = mqtt.MQTTv5 if endpoint.protocol == "5" else mqtt.MQTTv311
-        client = mqtt.Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
+        client = LeanClient(client_id, protocol, self._on_answer)
         client.connect_timeout = ANSWER_S
         client.username_pw_set(endpoint.username, cast(str, endpoint.password))  # paho takes bytes too
         if endpoint.tls:
@@ -103,8 +110,7 @@ class Session:
             client.will_set(will.topic, will.payload, will.qos, will.retain)
         client.on_connect = lambda _client, _data, _flags, reason, properties: self._on_connect(reason, properties)
         client.on_disconnect = lambda _client, _data, _flags, reason, _properties: self._on_disconnect(reason)
-        client.on_publish = lambda _client, _data, mid, reason, _properties: self._on_answer(mid, reason)
-        client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._on_answer(mid, reasons[0])
+        client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._on_answer(mid, reasons[0].value)
         client.on_message = lambda _client, _data, message: self._inbox.append(message)
         return client
 
@@ -147,7 +153,7 @@ class Session:
         if self.connected:
             options = SubscribeOptions(retainAsPublished=senders_flag) if self._endpoint.protocol == "5" else None
             _, mid = self._client.subscribe(pattern, options=options)
-            self._requests[mid] = _Request(pattern, time.monotonic())
+            self._requests[mid or 0] = _Request(pattern, time.monotonic())
 
     def take_messages(self, wait_s: float = 0.0) -> list[mqtt.MQTTMessage]:
         if wait_s and not self._inbox:
@@ -161,6 +167,8 @@ class Session:
             self._opened.wait(wait_s)
         elif not self.fault:
             self._serve(wait_s)
+            if not self.limits.qos:
+                self._answer_written()
             self._send_queued()
 
     def settle(self, wait_s: float) -> bool:
@@ -180,7 +188,7 @@ class Session:
         room = 1 if time.monotonic() < self._cautious_until else self.limits.in_flight
         while self._queue and len(self._requests) < room and self.connected:
             request = self._queue.popleft()
-            if too_large := packet_bytes(request.topic, request.payload) > self.largest_bytes:
+            if too_large := request.size_bytes > self.largest_bytes:
                 self.refusals.too_large(request.topic)
             if not (too_large or self.refusals.is_resting(request.topic)):
                 self._send(request)
@@ -189,11 +197,16 @@ class Session:
 
     def _send(self, request: _Request) -> None:
         retain = request.retain and self.limits.retains
-        sending = self._client.publish(request.topic, request.payload, self.limits.qos, retain)
-        if self.limits.qos or self.fault or not sending.is_published():
-            self._requests[sending.mid] = request
-        else:  # at QoS 0 there is no better answer than that it was written
-            self._answered(request, True)
+        mid = self._client.send(request.topic, request.payload or b"", self.limits.qos, retain)
+        self._requests[mid] = request
+        if not self.limits.qos:
+            self._answer_written()
+
+    def _answer_written(self) -> None:
+        """At QoS 0 there is no better answer than that a message has left."""
+        if not (self.fault or self._client.want_write()):
+            for mid in [mid for mid, request in self._requests.items() if request.payload is not None]:
+                self._on_answer(mid, 0)
 
     def _open(self) -> None:
         try:
@@ -284,18 +297,19 @@ class Session:
         else:
             if time.monotonic() < self._cautious_until and len(self._requests) == 1 and self._last_accepted:
                 (last,) = self._requests.values()
-                self.refusals.hung_up_on(last.topic, packet_bytes(last.topic, last.payload))
+                self.refusals.hung_up_on(last.topic, last.size_bytes)
             self._fail("closed the connection." if reason == "Unspecified error" else f"hung up: {reason}.")
 
-    def _on_answer(self, mid: int, reason: ReasonCode) -> None:
-        if request := self._requests.pop(mid, None):
-            if reason.is_failure:
-                self.refusals.denied(request.topic, str(reason))
-            self._answered(request, not reason.is_failure)
-
-    def _answered(self, request: _Request, accepted: bool) -> None:
-        self._last_accepted = accepted
-        if accepted:
+    def _on_answer(self, mid: int, code: int) -> None:
+        if not (request := self._requests.pop(mid, None)):
+            return
+        self._last_accepted = code < FIRST_FAILURE
+        if self._last_accepted:
             self.refusals.accepted(request.topic)
+        elif code == TOO_LARGE:
+            self.refusals.too_large(request.topic)
+            self.refusals.refused_size(request.size_bytes)
+        else:
+            self.refusals.denied(request.topic, DENIALS.get(code, f"reason {code:#x}"))
         if request.answer:
-            request.answer(accepted)
+            request.answer(self._last_accepted)
