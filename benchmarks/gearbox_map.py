@@ -18,7 +18,6 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from vibmon.analysis.kernel_pca import Kernel, Maps
-from vibmon.report.figures import styled
 from vibmon.report.maps import Group, draw
 
 VARIABLES = 15
@@ -72,8 +71,7 @@ def main(folder: Path, picture: str | None = None) -> None:
         maps = Maps(decibels[healthy], decibels, Kernel())
         points = maps.project(decibels)
         drawn = [Group(name, colour, points[groups == group]) for group, (name, colour) in enumerate(GROUPS.items())]
-        with styled():
-            draw(maps, drawn, points[healthy], width_in=7).savefig(picture, dpi=100)
+        draw(maps, drawn, points[healthy], width=500).as_figure().savefig(picture)
 
 
 if __name__ == "__main__":

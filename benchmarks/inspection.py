@@ -12,27 +12,27 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-from unittest.mock import patch
 
 import numpy as np
 
-from vibmon.config import Alerts, SensorConfig, StorageConfig
-from vibmon.daemon.learning_blocks import BlockKeeper
-from vibmon.daemon.learning_models import starting_model
+from vibmon.config import Alerts, SensorConfig
 from vibmon.daemon.waveform import Recorder
+from vibmon.learning.blocks import BlockKeeper
+from vibmon.learning.models import starting_model
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.reading import FLAGGED
 from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
-from vibmon.store import clock, writer
 from vibmon.store.database import NODE
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from stored import Host
 
 VIBMON = Path(sys.executable).with_name("vibmon")
 RATE_HZ = 3200
 SPEEDS_RPM = (1500, 1100)
 SHIFT_WINDOWS = 320  # between changes of speed; every fifth shift is a stop
 WEAR_FROM = 0.6  # of the history
-MAX_REPORT_S, MAX_REPORT_MB = 10, 5
+MAX_REPORT_S, MAX_REPORT_MB = 6, 5
 
 
 def measured(*words: object) -> tuple[float, float]:
@@ -54,17 +54,11 @@ def train(folder: Path, window_s: float) -> Path:
 
 def time_lapse(folder: Path, model: Path, sensors: Sequence[str], days: float, windows: int, wear: float) -> None:
     """A store whose last `days` hold `windows` windows of each sensor, and whose bearings reach `wear` at the end."""
-    now_s = time.time() - days * 86_400
-    simulated = SimpleNamespace(time=lambda: now_s, monotonic=lambda: now_s)
     config = folder.with_suffix(".toml")
-    machine = f"machine = {{rpm = {SPEEDS_RPM[0]}, bpfo = {BPFO}, bpfi = {BPFI}}}"
+    machine = f"machine = {{rpm = {SPEEDS_RPM[0]}, bpfo = {BPFO}, bpfi = {BPFI}}}\nalerts.iso_class = 'medium-rigid'"
     config.write_text("".join(f'[[sensor]]\nname = "{name}"\nport = "{name}"\n{machine}\n' for name in sensors))
-    with (
-        patch.object(clock, "time", simulated),
-        patch.object(writer, "time", simulated),
-        patch("time.time", simulated.time),
-    ):
-        store = writer.Writer(folder, StorageConfig(), sensors, publishing=False)
+    with Host(folder, wall_s=time.time() - days * 86_400) as host:
+        store = host.start(sensors)
         store.save_state(NODE, "config_path", str(config))
         channels = []
         for name in sensors:
@@ -73,7 +67,7 @@ def time_lapse(folder: Path, model: Path, sensors: Sequence[str], days: float, w
             channels.append((pipeline, BlockKeeper(store, name, loaded.settings, 0), Recorder(store, loaded.settings)))
         motor = Motor(RATE_HZ, seed=2)
         for window in range(windows):
-            now_s += days * 86_400 / windows
+            host.wait(days * 86_400 / windows)
             rpm = (SPEEDS_RPM[0], SPEEDS_RPM[0], SPEEDS_RPM[1], SPEEDS_RPM[0], 0)[
                 (window - windows) // SHIFT_WINDOWS % 5 - 1
             ]
@@ -81,14 +75,16 @@ def time_lapse(folder: Path, model: Path, sensors: Sequence[str], days: float, w
             samples = motor.run(Conditions(rpm=rpm, outer_race=worn), loaded.settings.window_s)
             for pipeline, keeper, recorder in channels:
                 (step,) = pipeline.feed(samples)
-                keeper.add(step, store.add_reading(step.reading))
-                recorder.add(step.samples)
+                keeper.add(step, reading := store.add_reading(step.reading))
+                if step.running:
+                    recorder.add(step.samples, reading, step.suspect)
+                else:
+                    recorder.cut()
                 if step.event and (event := store.add_event(step.event)).state in FLAGGED:
                     recorder.keep_around(event)
             if window % 100 == 0:
                 store.tick()
         store.tick()
-        store.close()
 
 
 def main(scratch: Path) -> bool:
@@ -104,6 +100,7 @@ def main(scratch: Path) -> bool:
     time_lapse(site := scratch / "site", model, [f"pump {n}" for n in range(8)], days=365, windows=10_000, wear=0.3)
     cpu_s, mib = measured("report", "--data-dir", site, "--out", page)
     print(f"report on a year of 8 sensors: {cpu_s:.1f} s, {mib:.0f} MiB, {page.stat().st_size / 1e6:.1f} MB")
+    met &= cpu_s < MAX_REPORT_S
 
     short, minutes = train(scratch, 0.125), Motor(RATE_HZ, seed=3).run(Conditions(), 125)
     for windows in (10_000, 100_000):

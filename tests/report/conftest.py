@@ -7,10 +7,10 @@ import pytest
 
 from stored import Host
 from vibmon.config import Alerts, SensorConfig
-from vibmon.daemon.learning_blocks import BlockKeeper
-from vibmon.daemon.learning_models import starting_model
 from vibmon.daemon.waveform import Recorder
 from vibmon.features.settings import FeatureSettings
+from vibmon.learning.blocks import BlockKeeper
+from vibmon.learning.models import starting_model
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.reading import FLAGGED, iso_time
 from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
@@ -60,8 +60,11 @@ def site(tmp_path_factory, pump):
             before_wear = iso_time(host.wall_s + 25)
             for step in Pipeline(SETTINGS, model, Alerts(), name, number).feed(life):
                 host.wait(SETTINGS.window_s)
-                keeper.add(step, writer.add_reading(step.reading))
-                recorder.add(step.samples)
+                keeper.add(step, reading := writer.add_reading(step.reading))
+                if step.running:
+                    recorder.add(step.samples, reading, step.suspect)
+                else:
+                    recorder.cut()
                 if step.event and (event := writer.add_event(step.event)).state in FLAGGED:
                     recorder.keep_around(event)
     return SimpleNamespace(folder=host.folder, odd_name=ODD_NAME, before_wear=before_wear)

@@ -1,7 +1,6 @@
 """Linear and kernel PCA, fitted on healthy windows, with any others projected into the same coordinates."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.preprocessing import KernelCenterer
 
 from vibmon.errors import VibmonError
+from vibmon.thinning import spaced
 
 COMPONENTS = 3
 LEAST_WINDOWS = 10
@@ -37,13 +37,13 @@ class Maps:
     def __init__(self, healthy: NDArray[np.floating], others: NDArray[np.floating], kernel: Kernel) -> None:
         if len(healthy) < LEAST_WINDOWS:
             raise VibmonError(f"A map needs {LEAST_WINDOWS} healthy windows, and there are {len(healthy)}.")
-        sample = evenly(healthy, FIT_WINDOWS).astype(float)
+        sample = healthy[spaced(len(healthy), FIT_WINDOWS)].astype(float)
         if not np.ptp(sample, axis=0).any():
             raise VibmonError("The healthy windows are all the same, so there is nothing to map.")
         self._linear = PCA(COMPONENTS, svd_solver="full").fit(sample)
         self._basis = sample - self._linear.mean_
         self.kernel = kernel
-        self.width = kernel.width or _suitable_width(sample, evenly(others, FIT_WINDOWS).astype(float))
+        self.width = kernel.width or _suitable_width(sample, others[spaced(len(others), FIT_WINDOWS)].astype(float))
         gram = self._similarity(self._basis, self._basis)
         self._mean_similarity = gram.mean()
         self._curved = KernelPCA(COMPONENTS, kernel="precomputed", eigen_solver="dense").fit(gram)
@@ -84,8 +84,3 @@ def _suitable_width(healthy: NDArray[np.float64], others: NDArray[np.float64]) -
     between = euclidean_distances(healthy, squared=True)
     to_nearest = euclidean_distances(others, healthy, squared=True).min(axis=1)
     return float(max(np.median(between[between > 0]), np.quantile(to_nearest, REACHED_SHARE)))
-
-
-def evenly(rows: NDArray[Any], most: int) -> NDArray[Any]:
-    """At most `most` of the rows, spread over all of them."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]

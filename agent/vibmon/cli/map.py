@@ -18,11 +18,12 @@ from vibmon.cli.options import (
     SinceOption,
     UnitOption,
     UntilOption,
+    ZeroOption,
 )
 from vibmon.cli.output import Format, print_rows, say, watched
 from vibmon.errors import VibmonError
 
-FIGURE_WIDTH_IN = 8.0
+FIGURE_POINTS = 600  # wide
 
 
 def map(
@@ -41,6 +42,7 @@ def map(
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     sensor: SensorOption = None,
     since: SinceOption = None,
@@ -63,7 +65,6 @@ def map(
     from vibmon.analysis.kernel_pca import Kernel
     from vibmon.analysis.replay import open_all, train_on
     from vibmon.monitor.model import Model
-    from vibmon.report.figures import styled
     from vibmon.report.maps import recorded_map, stored_map
     from vibmon.sensors.files import ReadOptions
     from vibmon.store.database import open_store
@@ -71,7 +72,7 @@ def map(
 
     chosen, loaded = Kernel(kernel, width, degree, offset), Model.load(model) if model else None
     if paths := files or healthy:
-        options = ReadOptions(rate, unit, counts_per_g, columns)
+        options = ReadOptions(rate, unit, counts_per_g, columns, zero=zero)
         opened = open_all([*(healthy or ()), *(files or ())], options, loaded.settings if loaded else None)
         to_learn, recordings = opened[: len(healthy or ()) or 1], opened[-len(paths) :]
         loaded = loaded or train_on([watched(each) for each in to_learn], window)
@@ -84,8 +85,7 @@ def map(
         with out.open("w", encoding="utf-8") as file, redirect_stdout(file):
             print_rows(chart.rows(dated=not paths), Format.CSV)
     else:
-        with styled():
-            chart.figure(colour, FIGURE_WIDTH_IN).savefig(out)
+        chart.sheet(colour, FIGURE_POINTS).as_figure().savefig(out)
     linear, curved = (", ".join(f"{share:.1%}" for share in shares) for shares in chart.maps.shares)
     say(f"{out}: {len(chart.points):,} windows. Shares of the healthy variance:")
     say(f"linear {linear}; {kernel} of width {chart.maps.width:.4g}: {curved}.")

@@ -18,8 +18,10 @@ from vibmon.cli.options import (
     SinceOption,
     UnitOption,
     UntilOption,
+    ZeroOption,
 )
 from vibmon.cli.output import progress, say, watched
+from vibmon.cli.teaching_options import MachineOption
 from vibmon.errors import VibmonError
 
 
@@ -31,8 +33,10 @@ def report(
     rate: RateOption = None,
     unit: UnitOption = None,
     counts_per_g: CountsOption = None,
+    zero: ZeroOption = None,
     columns: ColumnsOption = None,
     sensor: SensorOption = None,
+    machine: MachineOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
     data_dir: DataDirOption = None,
@@ -42,15 +46,16 @@ def report(
     Example: vibmon report --since 30d --out pump.html
     """
     check_replaceable(out, files or (), config)
-    if files and (since or until):
-        raise VibmonError("--since and --until choose from stored history. Leave them out, or the recordings.")
+    if files and (since or until or machine):
+        raise VibmonError("--since, --until and --machine choose from stored history. Leave them out, or the files.")
     if model and not files:
         raise VibmonError("--model judges recordings. Name some, or leave it out to report on the stored history.")
 
-    from vibmon.config import SensorConfig, configured_sensor
+    gc.disable()  # each collection would walk through all the libraries again, and there are few cycles to find
+
+    from vibmon.config import SensorConfig, configured_sensor, load
     from vibmon.report.page import render
 
-    described = configured_sensor(config, sensor) if config else None
     if files:
         from vibmon.analysis.replay import open_all, replay
         from vibmon.monitor.model import Model
@@ -58,19 +63,24 @@ def report(
         from vibmon.sensors.files import ReadOptions
         from vibmon.store.controls import model_file
 
-        loaded, described = Model.load(model_file(model, data_dir, sensor)), described or SensorConfig(port="")
-        recordings = open_all(files, ReadOptions(rate, unit, counts_per_g, columns), loaded.settings)
+        loaded, described = (
+            Model.load(model_file(model, data_dir, sensor)),
+            configured_sensor(config, sensor) if config else SensorConfig(port=""),
+        )
+        recordings = open_all(files, ReadOptions(rate, unit, counts_per_g, columns, zero=zero), loaded.settings)
         replays = ((each.name, replay(watched(each), loaded, described.alerts)) for each in recordings)
         subjects = [recorded_subject(replays, loaded, described)]
     else:
+        from vibmon.learning.teaching import pick_sensors
         from vibmon.report.from_store import stored_subject
         from vibmon.store.database import open_store
         from vibmon.store.span import parse_span
 
-        span, sensor = parse_span(since, until), described.name if described else sensor
+        span, described_as = parse_span(since, until), {one.name: one for one in load(config).sensor} if config else {}
         with open_store(data_dir) as store:
-            names = [store.pick_sensor(sensor)] if sensor else store.configured_sensors()
-            subjects = [stored_subject(store, span, name, described) for name in progress(names, "Reading history")]
-    gc.freeze()  # drawing makes much garbage, and each collection would walk through all the libraries again
+            names = pick_sensors(store, sensor, machine) if sensor or machine else store.configured_sensors()
+            subjects = [
+                stored_subject(store, span, name, described_as.get(name)) for name in progress(names, "Reading history")
+            ]
     out.write_text(render(subjects), encoding="utf-8")
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB).")

@@ -7,37 +7,36 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from vibmon.analysis.kernel_pca import FIT_WINDOWS, Kernel, Maps, evenly
-from vibmon.analysis.replay import replay, thinned
+from vibmon.analysis.kernel_pca import FIT_WINDOWS, Kernel, Maps
+from vibmon.analysis.replay import replay
 from vibmon.config import Alerts
 from vibmon.errors import VibmonError
-from vibmon.features.settings import FeatureSettings, Floats
+from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.modes import locate
 from vibmon.monitor.model import Model
 from vibmon.reading import State, iso_time
-from vibmon.report.figures import STATE_COLOURS, new_figure
-from vibmon.report.windows import (
-    Windows,
-    baseline_windows,
-    joined,
-    replayed_blocks,
-    stored_blocks,
-    stored_model,
-)
+from vibmon.report.drawing import Sheet
+from vibmon.report.plot import Plot, Scale, Series, around
+from vibmon.report.windows import Windows, joined, replayed_blocks, stored_blocks, stored_settings
 from vibmon.sensors.files import Recording
+from vibmon.store.controls import controls
 from vibmon.store.database import Store
+from vibmon.store.models import model_path
 from vibmon.store.records import BLOCK_WINDOWS
 from vibmon.store.span import Span
+from vibmon.thinning import spaced, thin_stream
 
 PAIRS = ((0, 1), (0, 2), (1, 2), (0, 3))  # the last shows a fault in a direction that healthy running never takes
 MOST_BLOCKS = 100_000 // BLOCK_WINDOWS  # more are thinned, which bounds the memory
 DRAWN_POINTS = 8000  # more only hide each other
 LEGEND_ENTRIES, LEGEND_CHARACTERS = 20, 30
-BASELINE_COLOUR = "#d9dee3"
+CAPTION = (
+    "Linear PCA on the left, and kernel PCA ({}) on the right. Each dot is a window, on axes fitted to the baseline; "
+    "percentages are shares of its variance. The bottom row shows the distance that the three components leave out."
+)
 STATES = list(State)
 
 Points = NDArray[np.float64]  # (windows, 2, 4), as `Maps.project` gives them
@@ -45,7 +44,7 @@ Points = NDArray[np.float64]  # (windows, 2, 4), as `Maps.project` gives them
 
 class Group(NamedTuple):
     label: str
-    colour: Any
+    colour: str
     points: Points
 
 
@@ -59,12 +58,14 @@ class Chart:
         settings: FeatureSettings,
         model: Model | None,
         kernel: Kernel,
+        fit_windows: int = FIT_WINDOWS,
     ) -> None:
         features, self._at_s, state_codes = joined(chain.from_iterable(sources.values()))
-        healthy, patterns = healthy[:, : settings.pattern_size], features[:, : settings.pattern_size]
+        healthy = healthy[spaced(len(healthy), fit_windows), : settings.pattern_size]
+        patterns = features[:, : settings.pattern_size]
         self.maps = Maps(healthy, patterns, kernel)
         self.points = self.maps.project(patterns)
-        self._baseline = self.maps.project(evenly(healthy, FIT_WINDOWS))
+        self._baseline = self.maps.project(healthy)
         self._names = list(sources)
         lengths = [sum(len(block.at_s) for block in blocks) for blocks in sources.values()]
         modes = [locate(model.modes, each.astype(np.float32))[0] + 1 if model else 0 for each in features]
@@ -82,24 +83,25 @@ class Chart:
             row |= {"state": STATES[code], "mode": int(mode) or None}
             yield row | {column: float(f"{value:.6g}") for column, value in zip(names, point.flat, strict=True)}
 
-    def figure(self, colour_by: str, width_in: float) -> Figure:
+    def sheet(self, colour_by: str, width: float) -> Sheet:
         keys, groups = self._keys[colour_by], []
         present = np.unique(keys).tolist()
         palette = mpl.colormaps["tab10" if len(present) <= 10 else "tab20"]
         for index, key in enumerate(present):
-            members = evenly(self.points[keys == key], max(DRAWN_POINTS // len(present), 1))
+            members = self.points[keys == key]
+            members = members[spaced(len(members), max(DRAWN_POINTS // len(present), 1))]
             if colour_by == "state":
-                groups.append(Group(STATES[key], STATE_COLOURS[STATES[key]], members))
+                groups.append(Group(STATES[key], STATES[key], members))
             else:
                 label = self._names[key] if colour_by == "file" else f"mode {key or 'unknown'}"
-                groups.append(Group(label, palette(index % palette.N), members))
-        return draw(self.maps, groups, self._baseline, width_in)
+                groups.append(Group(label, to_hex(palette(index % palette.N)), members))
+        return draw(self.maps, groups, self._baseline, width)
 
 
 def recorded_map(recordings: Sequence[Recording], model: Model, kernel: Kernel) -> Chart:
     named = ((each.name, block) for each in recordings for block in replayed_blocks(replay(each, model, Alerts())))
     sources = defaultdict(list)
-    for name, block in thinned(named, MOST_BLOCKS):
+    for name, block in thin_stream(named, MOST_BLOCKS):
         sources[name].append(block)
     if not sources:
         raise VibmonError("There is nothing to map: the machine never runs in these recordings.")
@@ -120,30 +122,40 @@ def stored_map(store: Store, span: Span, sensor: str, model: Model | None, kerne
     return Chart({sensor: blocks}, healthy, settings, model, kernel)
 
 
-def draw(maps: Maps, groups: list[Group], baseline: Points, width_in: float) -> Figure:
-    """The pairs of components down the page, with linear PCA on the left."""
-    figure = new_figure(1.55 * width_in, width_in)
-    groups = [Group("baseline", BASELINE_COLOUR, baseline), *groups]
-    titles = ("Linear PCA", f"Kernel PCA ({maps.kernel.name})")
-    dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markeredgewidth": 0}
-    for method, column in enumerate(figure.subplots(len(PAIRS), 2).T):
-        column[0].set_title(titles[method])
-        name = ("PC{} (dB; {:.1%})", "kPC{} ({:.1%})")[method]
-        labels = [name.format(*each) for each in enumerate(maps.shares[method], 1)]
-        labels.append(("Off the map (dB)", "Off the map")[method])
-        for axes, pair in zip(column, PAIRS, strict=True):
-            for index, (_, colour, points) in enumerate(groups):
-                size, alpha = (2.6, 0.6) if index else (9, 1)  # the baseline is a halo behind the rest
-                axes.plot(*points[:, method, pair].T, color=colour, ms=size, alpha=alpha, rasterized=True, **dots)
-            axes.set(xlabel=labels[pair[0]], ylabel=labels[pair[1]])
-            axes.locator_params(nbins=4)
-    listed = groups[: LEGEND_ENTRIES + 1]
-    labels = [label if len(label) <= LEGEND_CHARACTERS else "…" + label[-LEGEND_CHARACTERS:] for label, _, _ in listed]
-    figure.legend(
-        [Line2D([], [], color=group.colour, **dots) for group in listed],
-        labels,
-        title=f"The first {LEGEND_ENTRIES} of {len(groups) - 1}" if len(listed) < len(groups) else None,
-        loc="outside upper center",
-        ncols=max(1, int(15 * width_in / (max(map(len, labels)) + 5))),
-    )
-    return figure
+def draw(maps: Maps, groups: list[Group], baseline: Points, width: float) -> Sheet:
+    """The pairs of components down the page, with linear PCA on the left. `width` is in points."""
+    groups = [Group("baseline", "#d9dee3", baseline), *groups]
+    labels = [label if len(label) <= LEGEND_CHARACTERS else "…" + label[-LEGEND_CHARACTERS:] for label, _, _ in groups]
+    labels[LEGEND_ENTRIES + 1 :] = [""] * (len(labels) - LEGEND_ENTRIES - 1)
+    everything = np.concatenate([group.points for group in groups])
+
+    def scale(method: int, component: int) -> Scale:
+        names = [
+            ("PC{} (dB; {:.1%})", "kPC{} ({:.1%})")[method].format(*each) for each in enumerate(maps.shares[method], 1)
+        ]
+        return around(
+            [*names, ("Off the map (dB)", "Off the map")[method]][component], everything[:, method, component]
+        )
+
+    def plot(method: int, x: int, y: int) -> Plot:
+        series = tuple(
+            Series(label, points[:, method, x], points[:, method, y], colour, "dots" if place else "halo")
+            for place, (label, (_, colour, points)) in enumerate(zip(labels, groups, strict=True))
+        )
+        return Plot("Map", CAPTION.format(maps.kernel.name), scale(method, x), scale(method, y), series)
+
+    return Sheet([plot(method, *pair) for pair in PAIRS for method in (0, 1)], 2, width, 0.33 * width)
+
+
+def stored_model(store: Store, sensor: str) -> tuple[Model | None, FeatureSettings | None]:
+    """The active model and its settings. Before there is one, the settings of the newest block, if any."""
+    if (number := controls(store, sensor).model) is not None:
+        model = Model.load(model_path(store.folder, number))
+        return model, model.settings
+    return None, stored_settings(store, sensor)
+
+
+def baseline_windows(model: Model) -> Floats:
+    """The running windows that `model` learned from."""
+    features = np.concatenate(model.runs)
+    return features[features[:, LEVEL_DB] > model.stopped_db]

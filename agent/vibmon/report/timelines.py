@@ -1,136 +1,158 @@
-"""The report's plots against time."""
+"""The plots against time."""
 
-from datetime import UTC
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
 
 import numpy as np
-from matplotlib import dates
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
-from vibmon.reading import State
-from vibmon.report.figures import BLUE, MUTED, ORANGE, STATE_COLOURS, legend_above, new_figure
-from vibmon.report.subject import Subject, announced
-from vibmon.report.words import offset
+from vibmon.config import Alerts
+from vibmon.features.settings import AXIS_VELOCITY_DB, FeatureSettings
+from vibmon.iso20816 import ISO_ZONE_LIMITS_MM_S
+from vibmon.reading import ALARM_SEVERITY, AXIS_NAMES, FLAGGED, Event, EventKind, State, epoch_s
+from vibmon.report.plot import AXIS_COLOURS, HEADROOM, Mark, Numbers, Plot, Scale, Series, from_zero
+from vibmon.report.trend import Trend
+from vibmon.report.windows import Windows, columns
 
-HEIGHT_IN = 2.5
-DAY_S = 86_400  # matplotlib counts time in days from 1970
 LEAST_SPAN_S = 5  # so that ticks fall on whole seconds
 RARE_RI = 700
-# For ticks that count years, months, days, hours, minutes and seconds; and for the first tick of the next larger unit.
-TICKS = ["%Y", "%b", "%-d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
-FIRST_TICKS = ["%Y", "%b %Y", "%-d %b", "%-d %b", "%H:%M", "%H:%M:%S"]
 GAP_STEPS = 2.5  # rows further apart than this many usual steps are not joined
-LINEAR_SEVERITY = 4  # the axis is logarithmic above this, so that the limits stay apart
+LINEAR_SEVERITY = 8  # above this the scale is logarithmic, so that the limits stay apart
+ZONE_COLOURS = (State.OK, "teal", State.WARNING, State.ALARM)
+
+
+def announced(event: Event) -> State | None:
+    """The state that `event` is news of. Others, such as a sensor's return, only mention the state."""
+    began_fault = event.kind == EventKind.SENSOR and event.state == State.SENSOR_FAULT
+    return event.state if began_fault or event.kind in (EventKind.CONDITION, EventKind.WORSENED) else None
+
+
+def time_scale(since_s: float, until_s: float, dated: bool = True) -> Scale:
+    label = "Time (UTC)" if dated else "Time (h:min:s)"
+    return Scale(label, since_s, max(until_s, since_s + LEAST_SPAN_S), "time" if dated else "offset")
 
 
 class Timelines:
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        at_s = subject.trend["at_s"]
-        step_s = float(np.median(np.diff(at_s))) if len(at_s) > 1 else 1.0
-        # An empty row after each unbroken stretch ends its lines and its colours.
-        ends = np.flatnonzero(np.diff(at_s, append=np.inf) > GAP_STEPS * step_s)
-        self._columns = {name: np.insert(column, ends + 1, np.nan) for name, column in subject.trend.items()}
-        self._x = np.insert(at_s, ends + 1, at_s[ends] + step_s) / DAY_S
+    """Each method leaves out the plots that there is no data for."""
 
-    def health(self) -> Figure:
-        figure, (strip, axes) = self._figure(height_ratios=(1, 7))
-        for state, (bottom, top) in self._state_shares().items():
-            strip.fill_between(self._x, bottom, top, step="post", color=STATE_COLOURS[state], lw=0, label=state)
-        strip.set_ylim(0, 1)
-        strip.set_axis_off()
-        legend_above(strip)
-        self._range(axes, "health_min", "health")
-        self._line(axes, "health")
-        if np.isnan(self._columns["health"]).all():
-            axes.text(0.5, 0.5, "No verdicts in this period", color=MUTED, ha="center", transform=axes.transAxes)
-        axes.set(ylabel="Health (probability)", ylim=(-0.04, 1.04))
-        return figure
+    def __init__(self, trend: Trend, events: Sequence[Event], x: Scale, alerts: Alerts) -> None:
+        self._x, self._alerts = x, alerts
+        self._at_s, self._columns = _with_breaks(trend["at_s"], trend)
+        self._marks = tuple(Mark("", epoch_s(one.time), announced(one) or "pale") for one in events if one.time)
 
-    def severity(self) -> Figure:
-        figure, (axes,) = self._figure()
-        self._line(axes, "severity", "mean")
-        self._range(axes, "severity", "severity_max", "worst")
-        for level, state in (1, State.WARNING), (2, State.ALARM):
-            axes.axhline(level, color=STATE_COLOURS[state], lw=1, ls="--", label=f"{state} level")
-        top = 1.1 * np.nanmax(self._columns["severity_max"], initial=2.2)
-        if top > 2 * LINEAR_SEVERITY:
-            axes.set_yscale("symlog", linthresh=LINEAR_SEVERITY)
-            ticks = [0, 1, 2, 4, *(first * 10**power for power in range(1, 6) for first in (1, 3))]
-            axes.set_yticks(ticks, map("{:,}".format, ticks))
-            axes.yaxis.set_minor_locator(NullLocator())
-        axes.set(ylabel="Severity (× warning level)", ylim=(0, top))
-        legend_above(axes)
-        return figure
-
-    def levels(self) -> Figure:
-        figure, panels = self._figure(height_ratios=(1, 1, 1), height_in=1.45 * HEIGHT_IN)
-        labels = {"velocity_mm_s": "Velocity\n(mm/s)", "rms_g": "RMS (g)", "kurtosis": "Kurtosis"}
-        for axes, (column, label) in zip(panels, labels.items(), strict=True):
-            self._from_zero(axes, column, label)
-        return figure
-
-    def anomaly(self) -> Figure:
-        figure, (rarity, novelty) = self._figure(height_ratios=(1, 1), height_in=1.45 * HEIGHT_IN)
-        self._line(rarity, "ri", "RI, raw")
-        self._line(rarity, "si", "SI, smoothed", ORANGE)
-        rarity.axhline(RARE_RI, color=STATE_COLOURS[State.ALARM], lw=1, ls="--", label=f"rare from {RARE_RI}")
-        self._line(novelty, "ni", "NI, raw")
-        self._line(novelty, "ns", "NS, smoothed", ORANGE)
-        self._line(novelty, "di", "DI, distance", MUTED)
-        for axes, label in (rarity, "Rarity index"), (novelty, "Novelty index"):
-            axes.set(ylabel=label, ylim=(-40, 1040))
-            legend_above(axes)
-        return figure
-
-    def operation(self) -> Figure:
-        figure, (mode, frequency) = self._figure(height_ratios=(1, 1))
-        self._from_zero(mode, "om", "OM (cluster ID)")
-        self._from_zero(frequency, "fi", "FI (index)")
-        return figure
-
-    def _figure(self, height_ratios: tuple[int, ...] = (1,), height_in: float = HEIGHT_IN) -> tuple[Figure, Any]:
-        figure = new_figure(height_in)
-        panels = figure.subplots(len(height_ratios), sharex=True, squeeze=False, height_ratios=height_ratios)[:, 0]
-        last = panels[-1]
-        locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-        calendar = dates.ConciseDateFormatter(  # type: ignore[no-untyped-call]
-            locator, UTC, formats=TICKS, zero_formats=FIRST_TICKS, show_offset=False
+    def verdicts(self) -> Iterator[Plot]:
+        health = self._plot(
+            "State and health",
+            "The strip is the state, and the line the probability of being healthy. Upright lines are events.",
+            Scale("Health", 0, 1),
+            self._series("health_min", "worst", "pale"),
+            self._series("health", "health"),
         )
-        last.xaxis.set_major_locator(locator)
-        last.xaxis.set_major_formatter(calendar if self._subject.dated else lambda days, _: offset(days * DAY_S))
-        span = max(self._x[-1] - self._x[0], LEAST_SPAN_S / DAY_S)
-        last.set_xlim(self._x[0] - 0.01 * span, self._x[0] + 1.01 * span)
-        last.set_xlabel("Time (UTC)" if self._subject.dated else "Time (h:min:s)")
-        if events := self._subject.events:
-            where = [at_s / DAY_S for at_s, _ in events]
-            colours = [STATE_COLOURS[event.state] if announced(event) else MUTED for _, event in events]
-            for axes in panels:
-                axes.vlines(where, 0, 1, colours, ":", linewidth=1, transform=axes.get_xaxis_transform(), zorder=1)
-        figure.align_ylabels()
-        return figure, panels
+        yield replace(health, states=tuple(self._states()))
+        if self._has("severity"):
+            scale = from_zero("Severity", self._columns["severity_max"], least=ALARM_SEVERITY)
+            yield self._plot(
+                "Severity",
+                "Distance from healthy. It keeps rising after health has reached 0.",
+                replace(scale, low=0.1, kind="log") if scale.high > LINEAR_SEVERITY else scale,
+                self._series("severity_max", "worst", "pale"),
+                self._series("severity", "mean"),
+                levels=(Mark("warning", 1, State.WARNING), Mark("alarm", ALARM_SEVERITY, State.ALARM)),
+            )
 
-    def _state_shares(self) -> dict[State, tuple[np.ndarray, np.ndarray]]:
-        """The bottom and top of each state's share of the windows, stacked."""
-        shares, top = {}, np.zeros(len(self._x))
-        for state in State:
-            share = np.nan_to_num(self._columns[f"{state}_windows"] / self._columns["windows"])
-            if share.any():
-                shares[state] = top, (top := top + share)
-        return shares
+    def levels(self, blocks: Sequence[Windows], settings: FeatureSettings | None) -> Iterator[Plot]:
+        if self._has("velocity_mm_s"):
+            caption = "The worst axis while running, which a hand-held meter should confirm."
+            yield self._velocity("Velocity", caption, self._series("velocity_mm_s", "worst axis"))
+        if blocks and settings and (axes := settings.axes) > 1:
+            at_s, db = columns(blocks, lambda features: features[:, AXIS_VELOCITY_DB:][:, :axes])
+            at_s, mm_s = _with_breaks(at_s, dict(zip(AXIS_NAMES, 10 ** (db.T / 20), strict=False)))
+            series = (Series(name, at_s, mm_s[name], colour) for name, colour in zip(mm_s, AXIS_COLOURS, strict=False))
+            yield self._velocity("Velocity for each axis", "From the stored samples of running.", *series)
+        simple = {
+            "rms_g": ("Acceleration", "g RMS", "Over all axes, without gravity."),
+            "kurtosis": ("Kurtosis", "Kurtosis", "3 is plain noise. Impacts, as from a damaged bearing, raise it."),
+            "speed_rpm": ("Speed", "rpm", "As given over MQTT, or found from the vibration."),
+        }
+        for column, (title, unit, caption) in simple.items():
+            if self._has(column):
+                yield self._plot(title, caption, from_zero(unit, self._columns[column]), self._series(column, title))
 
-    def _line(self, axes: Axes, column: str, label: str = "", colour: str = BLUE) -> None:
-        values = self._columns[column]
-        missing = np.pad(np.isnan(values), 1, constant_values=True)
-        alone = np.flatnonzero(missing[:-2] & missing[2:]).tolist()  # a line would not show these
-        axes.plot(self._x, values, color=colour, label=label, marker="o", markersize=1.6, markevery=alone)
+    def indexes(self) -> Iterator[Plot]:
+        if not self._has("ri"):
+            return
+        yield self._plot(
+            "Rarity",
+            "How seldom such running was seen in learning.",
+            Scale("Index", 0, 1000),
+            self._series("ri", "RI, raw"),
+            self._series("si", "SI, smoothed", "teal"),
+            levels=(Mark("rare", RARE_RI, State.ALARM),),
+        )
+        yield self._plot(
+            "Novelty",
+            "How far outside all that was learned this running lies.",
+            Scale("Index", 0, 1000),
+            self._series("di", "DI, distance", "muted"),
+            self._series("ni", "NI, raw"),
+            self._series("ns", "NS, smoothed", "teal"),
+        )
+        captions = {
+            "om": ("Operation", "A step in OM, the mean cluster ID, is a change of speed or load."),
+            "fi": ("Frequency", "FI is 1000 for running of average frequency, and 0 for none that was learned."),
+        }
+        for column, (title, caption) in captions.items():
+            name = column.upper()
+            yield self._plot(title, caption, from_zero(name, self._columns[column]), self._series(column, name))
 
-    def _from_zero(self, axes: Axes, column: str, label: str) -> None:
-        self._line(axes, column)
-        top = np.nanmax(self._columns[column], initial=0) or 1
-        axes.set(ylabel=label, ylim=(-0.04 * top, 1.15 * top))
+    def _velocity(self, title: str, caption: str, *series: Series) -> Plot:
+        alerts, levels = self._alerts, list[Mark]()
+        warning_mm_s = min(alerts.velocity_limits_mm_s)
+        scale = from_zero("mm/s RMS", *(each.y for each in series), least=np.nan_to_num(warning_mm_s, posinf=0))
+        if alerts.iso_class:
+            limits = ISO_ZONE_LIMITS_MM_S[alerts.iso_class]
+            zones = zip(
+                "ABCD", pairwise([0, *limits, HEADROOM * max(limits[-1], scale.high)]), ZONE_COLOURS, strict=True
+            )
+            levels += [Mark(f"zone {zone}", low, colour, high) for zone, (low, high), colour in zones]
+            caption += f" Zones of ISO 20816-3, {alerts.iso_class}."
+        own = zip(FLAGGED, (alerts.warning_mm_s, alerts.alarm_mm_s), strict=True)
+        levels += [Mark(state, mm_s, state) for state, mm_s in own if mm_s]
+        return self._plot(title, caption, scale, *series, levels=tuple(levels))
 
-    def _range(self, axes: Axes, low: str, high: str, label: str = "") -> None:
-        axes.fill_between(self._x, self._columns[low], self._columns[high], color=BLUE, alpha=0.2, lw=0, label=label)
+    def _has(self, column: str) -> bool:
+        return column in self._columns and bool(np.isfinite(self._columns[column]).any())
+
+    def _series(self, column: str, label: str, colour: str = "blue") -> Series:
+        return Series(label, self._at_s, self._columns[column], colour)
+
+    def _plot(self, title: str, caption: str, y: Scale, *series: Series, levels: tuple[Mark, ...] = ()) -> Plot:
+        return Plot(title, caption, self._x, y, series, self._marks, levels)
+
+    def _states(self) -> Iterator[Mark]:
+        """A row has its commonest state, unless it holds a warning or an alarm."""
+
+        def state_of(row: int) -> State | None:
+            counts = {state: self._columns[f"{state}_windows"][row] for state in State}
+            if np.isnan(counts[State.OK]):
+                return None
+            return next((state for state in reversed(FLAGGED) if counts[state]), max(counts, key=counts.__getitem__))
+
+        for state, run in groupby(range(len(self._at_s)), state_of):
+            if state:
+                rows = list(run)
+                yield Mark(state.replace("_", " "), self._at_s[rows[0]], state, self._at_s[rows[-1] + 1])
+
+
+def _with_breaks(at_s: Numbers, values: Trend) -> tuple[Numbers, Trend]:
+    """With an empty row after each unbroken stretch, which ends its lines and its colours.
+
+    A gap is judged by the steps on both sides of it, because older history is thinned.
+    """
+    steps = np.diff(at_s) if len(at_s) > 1 else np.ones(1)
+    around = np.pad(steps, 2, "reflect")
+    usual = np.maximum(np.median(steps), np.median([around[:-4], around[1:-3], around[3:-1], around[4:]], axis=0))
+    usual = np.append(usual, usual[-1])[: len(at_s)]
+    ends = np.flatnonzero(np.diff(at_s, append=np.inf) > GAP_STEPS * usual)
+    broken = {name: np.insert(column, ends + 1, np.nan) for name, column in values.items()}
+    return np.insert(at_s, ends + 1, at_s[ends] + usual[ends]), broken

@@ -1,22 +1,23 @@
 """Running windows in blocks, from the store or from a replayed recording, for the map and the report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
-from vibmon.monitor.model import Model
-from vibmon.monitor.pipeline import Step
+from vibmon.features.settings import FeatureSettings
 from vibmon.reading import STATE_CODES, epoch_s
 from vibmon.store import history
-from vibmon.store.controls import controls
 from vibmon.store.database import Store
-from vibmon.store.models import model_path
 from vibmon.store.records import BLOCK_WINDOWS
 from vibmon.store.span import Span
+
+if TYPE_CHECKING:  # it loads Numba, which the web page must do without
+    from vibmon.monitor.pipeline import Step
+
+LEAST_COLUMNS = 100  # with fewer blocks than this, a plot has room for each window
 
 
 class Windows(NamedTuple):
@@ -29,7 +30,19 @@ def joined(blocks: Iterable[Windows]) -> Windows:
     return Windows(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def replayed_blocks(steps: Iterable[Step]) -> Iterator[Windows]:
+def columns(
+    blocks: Sequence[Windows], measure: Callable[[NDArray[np.float32]], NDArray[Any]]
+) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    """The times, and the mean over each block of what `measure` makes of its features; of few blocks, each window."""
+    features, at_s, _ = joined(blocks)
+    values, lengths = measure(features.astype(np.float32)), np.array([len(block.at_s) for block in blocks])
+    if len(blocks) < LEAST_COLUMNS:
+        return at_s, values
+    starts = np.cumsum(lengths) - lengths
+    return at_s[starts], np.add.reduceat(values, starts) / lengths[:, None]
+
+
+def replayed_blocks(steps: Iterable["Step"]) -> Iterator[Windows]:
     running = ((step.features, step.offset_s, step.reading.state_code) for step in steps if step.running)
     while block := list(islice(running, BLOCK_WINDOWS)):
         features, at_s, state_codes = zip(*block, strict=True)
@@ -46,16 +59,7 @@ def stored_blocks(store: Store, span: Span, sensor: str, settings: FeatureSettin
         )
 
 
-def stored_model(store: Store, sensor: str) -> tuple[Model | None, FeatureSettings | None]:
-    """The active model and its settings. Before there is one, the settings of the newest block, if any."""
-    if (number := controls(store, sensor).model) is not None:
-        model = Model.load(model_path(store.folder, number))
-        return model, model.settings
+def stored_settings(store: Store, sensor: str) -> FeatureSettings | None:
+    """Those of the newest block, if any."""
     key = history.last_key(store, sensor)
-    return None, FeatureSettings.from_key(key) if key else None
-
-
-def baseline_windows(model: Model) -> Floats:
-    """The running windows that `model` learned from."""
-    features = np.concatenate(model.runs)
-    return features[features[:, LEVEL_DB] > model.stopped_db]
+    return FeatureSettings.from_key(key) if key else None
