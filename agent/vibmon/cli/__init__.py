@@ -20,7 +20,10 @@ from vibmon.errors import VibmonError
 # Each name is a module here, which holds a function, or a Typer group, of the same name.
 COMMANDS = {
     "Start": ("demo", "init", "run", "doctor"),
-    "Look": ("status", "watch", "history", "events", "report", "diagnose", "waveforms", "map", "clusters", "fleet"),
+    "Look": (
+        *("status", "watch", "serve", "history", "events", "report"),
+        *("diagnose", "waveforms", "map", "clusters", "fleet"),
+    ),
     "Teach": ("acknowledge", "note", "resolve", "accept", "retrain", "relearn", "maintenance", "model"),
     "Recordings": ("record", "info", "train", "score", "evaluate", "cluster", "simulate"),
     "Data": ("backup", "restore"),

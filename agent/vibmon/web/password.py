@@ -5,6 +5,7 @@ from pathlib import Path
 from argon2 import PasswordHasher, extract_parameters
 from argon2.exceptions import VerificationError
 
+from vibmon.config import SERVICE_CONFIG
 from vibmon.errors import VibmonError
 
 SHORTEST = 8
@@ -12,10 +13,10 @@ _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # 1
 
 
 def set_password(path: Path, password: str) -> None:
-    """Write the file that `password_file` under `[web]` names, for its owner's eyes only."""
+    """Write the file that `password_file` under `[web]` names."""
     if len(password) < SHORTEST:
         raise VibmonError(f"The web page's password needs at least {SHORTEST} characters.")
-    path.touch(0o600)
+    path.touch(0o640 if path.parent == SERVICE_CONFIG.parent else 0o600)  # the service reads it through its group
     path.write_text(_HASHER.hash(password) + "\n")
 
 
