@@ -4,16 +4,31 @@ import json
 import os
 import pty
 import re
+import signal
+import socket
+import sqlite3
 import threading
+import time
 import tty
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from datetime import datetime
 from functools import partial
 
-from running import Daemon, Sensor, memory_mib, write_config
+import numpy as np
+import pytest
+
+from broker import wait_for
+from running import WINDOW_S, Daemon, Sensor, memory_mib, write_config
 from spoilers import FAULTS
+from vibmon.daemon.live import live_snapshots
+from vibmon.faults import FaultKind
 
 FLAGGED = {"warning", "alarm"}
+
+
+def live(daemon):
+    return {each.sensor: each for each in wait_for(lambda: live_snapshots(daemon.data_dir))}
 
 
 class Listener:
@@ -80,8 +95,7 @@ def test_every_fault_is_named_none_passes_for_the_machine_and_reading_resumes(tm
 
 
 def test_stray_lines_and_lost_frames_are_counted_and_raise_nothing(tmp_path, model):
-    text = {"name": "text", "port": tmp_path / "text", "model": model}
-    frames = {"name": "frames", "port": tmp_path / "frames", "model": model, "wire": "frames", "counts_per_g": 2048}
+    text, frames = text_and_frames(tmp_path, model)
     config = write_config(tmp_path / "vibmon.toml", text, frames)
     with (
         Sensor(text["port"]) as lines,
@@ -90,15 +104,15 @@ def test_stray_lines_and_lost_frames_are_counted_and_raise_nothing(tmp_path, mod
     ):
 
         def links():
-            return {name: snapshot["link"] for name, snapshot in daemon.snapshots().items()}
+            return {name: snapshot.link for name, snapshot in live(daemon).items()}
 
-        daemon.wait_for(lambda: min(link["samples"] for link in links().values()) > 3000)
+        daemon.wait_for(lambda: min(link.samples for link in links().values()) > 3000)
         stray, lost = iter([b"0.01,0.0#2,1.0\n"]), iter([b""])
         lines.spoil_bytes = lambda data: next(stray, b"") + data
         framed.spoil_bytes = lambda data: next(lost, data)
-        seen = daemon.wait_for(lambda: links()["text"]["garbled"] and links()["text"]["samples"])
-        daemon.wait_for(lambda: links()["text"]["samples"] > seen + 3000)
-        assert (links()["text"]["garbled"], links()["frames"]["lost"]) == (1, 20)
+        seen = daemon.wait_for(lambda: links()["text"].garbled and links()["text"].samples)
+        daemon.wait_for(lambda: links()["text"].samples > seen + 3000)
+        assert (links()["text"].garbled, links()["frames"].lost) == (1, 20)
         daemon.stop()
     readings = daemon.stored("history")
     assert not FLAGGED & {reading["state"] for reading in readings}
@@ -113,14 +127,14 @@ def test_a_flood_with_no_line_end_takes_no_memory_and_stalls_nobody(tmp_path, mo
     config = write_config(tmp_path / "vibmon.toml", flooded, steady)
     flood_mib = 40
     with Sensor(steady["port"]), Daemon(tmp_path / "data", "--config", config) as daemon:
-        daemon.wait_for(lambda: daemon.snapshots()["steady"]["reading"])
+        daemon.wait_for(lambda: live(daemon)["steady"].reading)
         before_mib = memory_mib(daemon.process.pid)
         with open(near, "wb", closefd=False) as port:
             flood = threading.Thread(target=port.write, args=[b"1" * (flood_mib << 20)], daemon=True)
             flood.start()
             daemon.wait_for(lambda: not flood.is_alive(), 300)
         assert memory_mib(daemon.process.pid) - before_mib < flood_mib / 2
-        assert daemon.wait_for(lambda: daemon.snapshots()["flooded"]["reading"])["state"] == "sensor_fault"
+        assert daemon.wait_for(lambda: live(daemon)["flooded"].reading).state == "sensor_fault"
         daemon.stop()
     os.close(near)
     os.close(far)
@@ -141,8 +155,8 @@ def test_a_bug_that_one_sensor_meets_is_its_fault_alone_and_is_logged_once(tmp_p
     config = write_config(tmp_path / "vibmon.toml", good, bad)
     daemon = Daemon(tmp_path / "data", "--config", config, environment={"PYTHONPATH": str(tmp_path)})
     with Sensor(good["port"]), Sensor(bad["port"]), daemon:
-        daemon.wait_for(lambda: daemon.snapshots()["bad"]["link"]["samples"] > 3000)
-        states = {name: snapshot["reading"]["state"] for name, snapshot in daemon.snapshots().items()}
+        daemon.wait_for(lambda: live(daemon)["bad"].link.samples > 3000)
+        states = {name: snapshot.reading.state for name, snapshot in live(daemon).items()}
     assert states == {"good": "ok", "bad": "sensor_fault"}
     assert daemon.log.count("Traceback") == 1
 
@@ -154,3 +168,103 @@ def test_a_fault_that_outlasts_a_restart_is_logged_again_but_is_one_event(tmp_pa
             daemon.wait_for(lambda: "no such port" in daemon.log)
             daemon.stop()
     assert [event["kind"] for event in daemon.stored("events")] == ["sensor"]
+
+
+def text_and_frames(tmp_path, model):
+    text = {"name": "text", "port": tmp_path / "text", "model": model}
+    frames = {"name": "frames", "port": tmp_path / "frames", "model": model, "wire": "frames", "counts_per_g": 2048}
+    return text, frames
+
+
+def wait_for_samples(daemon, count, names=("text", "frames")):
+    """Until each link has had so many more."""
+    goals = {name: live(daemon)[name].link.samples + count for name in names}
+    daemon.wait_for(lambda: all(live(daemon)[name].link.samples >= goals[name] for name in names))
+    return {name: snapshot.link for name, snapshot in live(daemon).items()}
+
+
+def assert_unbroken(readings, name, least_s):
+    own = [reading for reading in readings if reading["sensor"] == name]
+    times_s = np.array([datetime.fromisoformat(reading["time"]).timestamp() for reading in own])
+    assert "sensor_fault" not in {reading["state"] for reading in own}
+    assert np.ptp(times_s) > least_s
+    assert len(own) == pytest.approx(np.ptp(times_s) / WINDOW_S + 1, abs=1.5)
+
+
+STALLING_LOOP = """
+import os, time
+from vibmon.daemon.channel import Channel
+
+tick = Channel.tick
+
+def stalling(self, now):
+    if os.path.exists(flag := os.path.join(os.path.dirname(__file__), "stall")):
+        os.remove(flag)
+        time.sleep(5)
+    tick(self, now)
+
+Channel.tick = stalling
+"""
+
+
+def test_a_held_write_lock_and_a_loop_that_stalls_lose_nothing(tmp_path, model):
+    (tmp_path / "sitecustomize.py").write_text(STALLING_LOOP)
+    text, frames = text_and_frames(tmp_path, model)
+    config = write_config(tmp_path / "vibmon.toml", text, frames)
+    daemon = Daemon(tmp_path / "data", "--config", config, environment={"PYTHONPATH": str(tmp_path)})
+    with Sensor(text["port"]), Sensor(frames["port"], "frames"), daemon:
+        wait_for_samples(daemon, 2000)
+        with closing(sqlite3.connect(tmp_path / "data/vibmon.db", timeout=60)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            (tmp_path / "stall").touch()
+            time.sleep(25)
+        links = wait_for_samples(daemon, 2000)
+        daemon.stop()
+    assert not (tmp_path / "stall").exists()
+    assert {(link.garbled, link.lost) for link in links.values()} == {(0, 0)}
+    readings = daemon.stored("history")
+    for name in links:
+        assert_unbroken(readings, name, 25)
+
+
+def test_a_stalled_host_is_named_and_the_cable_is_not_blamed(tmp_path, model):
+    text, frames = text_and_frames(tmp_path, model)
+    config = write_config(tmp_path / "vibmon.toml", text, frames)
+    with (
+        Sensor(text["port"]),
+        Sensor(frames["port"], "frames"),
+        Daemon(tmp_path / "data", "--config", config) as daemon,
+    ):
+        wait_for_samples(daemon, 2000)
+        daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(6)
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_for_samples(daemon, 8000)
+        daemon.wait_for(lambda: {snapshot.reading.state for snapshot in live(daemon).values()} == {"ok"})
+        daemon.stop()
+    faults = [(event["sensor"], event["fault"]) for event in daemon.stored("events") if event["fault"]]
+    assert sorted(faults) == [("frames", FaultKind.HOST_STALLED), ("text", FaultKind.HOST_STALLED)]
+    assert "cable" not in daemon.log
+
+
+def test_peers_that_refuse_or_never_answer_hold_up_no_other_sensor(tmp_path, model):
+    with socket.socket() as refusing, socket.create_server(("127.0.0.1", 0), backlog=0) as deaf:
+        refusing.bind(("127.0.0.1", 0))
+        peers = [
+            {"name": name, "port": f"socket://127.0.0.1:{peer.getsockname()[1]}", "model": model}
+            for name, peer in (("refusing", refusing), ("deaf", deaf))
+        ]
+        text, _ = text_and_frames(tmp_path, model)
+        config = write_config(tmp_path / "vibmon.toml", *peers, text)
+        with (
+            socket.create_connection(deaf.getsockname()),  # fills its queue, so that further callers get no answer
+            Sensor(text["port"]),
+            Daemon(tmp_path / "data", "--config", config) as daemon,
+        ):
+            daemon.wait_for(lambda: live(daemon)["deaf"].link.fault)
+            links = wait_for_samples(daemon, 1000, ["text"])
+            daemon.stop()
+    assert (links["deaf"].fault_kind, links["refusing"].fault_kind) == (FaultKind.NO_PORT, FaultKind.NO_PORT)
+    assert "timed out" in links["deaf"].fault
+    assert "refused" in links["refusing"].fault
+    assert_unbroken(daemon.stored("history"), "text", 4)

@@ -1,4 +1,4 @@
-"""The installed `init`, `doctor`, `record` and `simulate`, on pseudo-terminals."""
+"""The installed `init`, `doctor`, `record` and `simulate`, on pseudo-terminals and on loopback."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import select
 import subprocess
 import termios
 import threading
+import time
 import tty
 from contextlib import closing, contextmanager, suppress
 from itertools import cycle
@@ -14,21 +15,24 @@ import numpy as np
 import pytest
 
 from broker import Broker, wait_for
+from inboxes import SECRET, Webhook
+from running import Daemon
 from vibmon.config import load
 from vibmon.errors import VibmonError
-from vibmon.sensors.port import Port
-from vibmon.sensors.probe import probe
+from vibmon.sensors.links.port import Port
+from vibmon.sensors.links.probe import probe
 from vibmon.sensors.simulator import Conditions, Motor
 from vibmon.sensors.simulator.player import Player
+from vibmon.web.password import Password
 
 RATE_HZ = 400
 SAMPLES = Motor(RATE_HZ).run(Conditions(), 2)
 
 
 @contextmanager
-def sensor(wire="text", samples=SAMPLES):
-    with Player(wire) as player:
-        playing = threading.Thread(target=player.play, args=(cycle([samples]), RATE_HZ))
+def sensor(wire="text", samples=SAMPLES, rate_hz=RATE_HZ, **where):
+    with Player(wire, **where) as player:
+        playing = threading.Thread(target=player.play, args=(cycle([samples]), rate_hz))
         playing.start()
         try:
             yield player.port
@@ -67,6 +71,11 @@ def test_init_writes_what_doctor_passes_and_the_daemon_runs(vibmon, tmp_path):
         with broker.subscribe("vibmon/+/+/reading") as heard, daemon as running:
             wait_for(lambda: len(heard.messages) > 2 or running.poll(), 300)
             checks = findings(vibmon, "--config", config, "--data-dir", data)
+            ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+            assert 'pump "2"' in vibmon("doctor", "--config", config, "--data-dir", data, env=ascii_only).stdout
+            vibmon("record", "--sensor", name, "--data-dir", data, "--seconds", 2, "--out", tmp_path / "live.csv")
+        recorded = np.loadtxt(tmp_path / "live.csv", delimiter=",", skiprows=1)[:, 1:]
+        np.testing.assert_allclose(np.sort(recorded, axis=0), np.sort(SAMPLES, axis=0), atol=1e-4)
         assert "the running daemon reads" in checks[f"{name}: port"][1]
         assert checks[f"{name}: losses"][0] == checks["broker"][0] == "ok"
         assert heard.json("#")[0]["rms_g"] == pytest.approx(np.linalg.norm(SAMPLES.std(axis=0)), rel=0.2)
@@ -83,19 +92,98 @@ def test_init_asks_in_a_terminal(vibmon, tmp_path):
             return question in shown
 
         wait_for(asked)
+        shown.clear()
         os.write(near, words + b"\n")
 
-    with sensor("frames", SAMPLES[:, :1]) as port:
+    with sensor(samples=(338 + 68 * SAMPLES).round()) as port, Webhook() as phone:
         command = (vibmon.path, "init", "--port", port, "--config", tmp_path / "a.toml")
         with started(*command, stdin=far, stdout=far, stderr=far) as init:
-            answer(b"for 1 g?", b"2048")
+            answer(b"read at 0 g?", b"338")
+            answer(b"for 1 g?", b"68")
             answer(b"A name for the machine", b"fan")
+            answer(b"speed in rpm", b"1450")
+            answer(b"lowest speed", b"600")
             answer(b"MQTT broker", b"")
+            answer(b"send alarms", b"nonsense")
+            answer(b"send alarms", phone.url.encode())
+            answer(b"open the web page", b"long enough")
+            answer(b"same again", b"long enough")
             assert init.wait(60) == 0
     os.close(near)
     os.close(far)
-    (found,) = load(tmp_path / "a.toml").sensor
-    assert (found.name, found.wire, found.counts_per_g) == ("fan", "frames", 2048)
+    (found,) = (config := load(tmp_path / "a.toml")).sensor
+    assert (found.name, found.wire, found.counts_per_g, found.zero) == ("fan", "text", 68, (338,))
+    assert (found.machine.rpm, found.machine.min_rpm) == (1450, 600)
+    assert (config.notify.urls_file.read_text(), len(phone.messages)) == (phone.url + "\n", 1)
+    assert Password(config.web.password_file).matches("long enough")
+    assert {path.stat().st_mode & 0o777 for path in (config.notify.urls_file, config.web.password_file)} == {0o600}
+
+
+def test_a_sensor_on_the_network_from_init_to_a_notification(vibmon, tmp_path):
+    config, data = tmp_path / "vibmon.toml", tmp_path / "data"
+    simulate = (vibmon.path, "simulate", "--listen", "127.0.0.1:0", "--wire", "frames", "--rate", RATE_HZ)
+    with (
+        started(*simulate, stdout=subprocess.PIPE, text=True) as simulator,
+        Webhook() as phone,
+        Broker(tmp_path, settings=["retain_available false"]) as broker,
+    ):
+        port = simulator.stdout.readline().strip()
+        machine = ("--machine", "Pump 1", "--rpm", 1500, "--min-rpm", 900)
+        done = vibmon("init", "--port", port, "--config", config, *machine, "--broker", broker.address)
+        assert "retain" in done.stderr
+        assert "too low to show misalignment" in done.stderr
+        done = vibmon("init", "--config", config, "--notify", input=phone.url + "\n")
+        assert SECRET not in done.stdout + done.stderr + config.read_text()
+        (found,) = load(config).sensor
+        assert (found.port, found.counts_per_g, found.machine_name, found.machine.min_rpm) == (
+            port,
+            2048,
+            "Pump 1",
+            900,
+        )
+
+        checks = findings(vibmon, "--config", config, "--data-dir", data, "--test-notification")
+        advised = {check for check, (result, _) in checks.items() if result != "ok"}
+        assert (advised - {"clock"}, len(phone.messages)) == ({"machine: bandwidth", "broker"}, 2)
+        scale = ("--wire", "frames", "--rate", RATE_HZ, "--counts-per-g", 2048)
+        vibmon("record", "--port", port, *scale, "--seconds", 1, "--out", tmp_path / "a.csv")
+        assert len((tmp_path / "a.csv").read_text().splitlines()) == 1 + RATE_HZ
+        with Daemon(data, "--config", config) as daemon:
+            assert daemon.wait_for(lambda: daemon.snapshots()["machine"]["link"]["samples"] > RATE_HZ)
+    assert "cannot connect (Connection refused)" in vibmon("init", "--port", port, fails=True, cwd=tmp_path).stderr
+
+
+@pytest.fixture
+def quick_boot(monkeypatch):
+    monkeypatch.setattr("vibmon.sensors.links.probe.BOOT_S", 3)
+
+
+def test_the_probe_waits_for_a_board_that_calibrates():
+    with Player() as player:
+
+        def boot():
+            time.sleep(0.5)
+            player._outlet.write(b"\xff\x00\xfeCalibrating, keep it still\r\n")
+            time.sleep(8)
+            player.play(cycle([SAMPLES]), RATE_HZ)
+
+        (playing := threading.Thread(target=boot)).start()
+        try:
+            heard = probe(player.port)
+        finally:
+            player.stop()
+            playing.join()
+    assert (heard.wire, heard.rate_hz) == ("text", pytest.approx(RATE_HZ, rel=0.05))
+
+
+def test_the_probe_names_a_slow_sketch_and_another_reader(quick_boot):
+    with sensor(rate_hz=2) as port:
+        with pytest.raises(VibmonError, match=r"too slow: the sensor prints about [12]"):
+            probe(port)
+        with started("cat", port, stdout=subprocess.PIPE) as cat:
+            assert cat.stdout.readline()
+            with pytest.raises(VibmonError, match=f"'cat', process {cat.pid}"):
+                probe(port)
 
 
 def test_the_baud_rate_is_found():
@@ -125,7 +213,7 @@ def test_the_baud_rate_is_found():
         sending.join()
         os.close(near)
         os.close(far)
-    assert (heard.baud, heard.wire, heard.scale()) == (115_200, "text", {"counts_per_g": 16384})
+    assert (heard.baud, heard.wire, heard.samples.shape[1]) == (115_200, "text", 3)
 
 
 def test_doctor_names_each_fault_and_its_fix(vibmon, tmp_path):
@@ -212,6 +300,11 @@ def test_record_labels_nothing_as_g_that_plainly_is_not(vibmon, tmp_path):
         ("simulate --rpm nan --out a.csv", "--rpm"),
         ("init --port gone --config a.toml", "no such port"),
         ("init --port gone --config a.toml --unit g --counts-per-g 2", "not both"),
+        ("init --port socket://nowhere --config a.toml", "socket://HOST:PORT"),
+        ("init --port gone --config a.toml --min-rpm 600", "lowest speed"),
+        ("init --port gone --config a.toml --zero half", "--zero"),
+        ("simulate --listen 7000", "HOST:PORT"),
+        ("record --out a.csv", "--sensor"),
         ("record --port gone --out a.csv --wire frames --rate 100", "--counts-per-g"),
     ],
 )

@@ -1,5 +1,6 @@
 import re
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -7,42 +8,63 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vibmon.commissioning import checks, config_file
+from vibmon.commissioning import config_file
+from vibmon.commissioning.config_file import Secrets
 from vibmon.commissioning.ports import FoundPort, stable_name
-from vibmon.commissioning.sensor import completed
-from vibmon.config import Config, load, validate
+from vibmon.commissioning.sensor import completed, require_scale
+from vibmon.commissioning.sensor_checks import bandwidth, capacity
+from vibmon.config import Config, Machine, load, validate
 from vibmon.errors import VibmonError
-from vibmon.sensors.probe import Heard
+from vibmon.sensors.links.probe import Heard
+from vibmon.sensors.links.rate import punctual_slope
 
 EXAMPLE = Path(__file__).parents[2] / "config/vibmon.toml"
 IN_G = np.random.default_rng(0).normal([0.1, -0.2, 0.97], 0.05, (500, 3))
 
 
 def heard(samples, wire="text", rate_hz=100.0):
-    return Heard(115_200, wire, rate_hz, 1000, samples, 0)
+    return Heard(baud=115_200, wire=wire, rate_hz=rate_hz, bytes_per_s=1000, samples=samples)
+
+
+def test_a_zero_leaves_gravity_to_show_the_scale_and_an_offset_does_not():
+    analog = heard((2048 + 256 * IN_G).round())
+    with pytest.raises(VibmonError, match="--zero"):
+        require_scale(completed({"port": "port"}, analog), analog)
+    with pytest.raises(VibmonError, match="zero"):
+        require_scale(completed({"port": "port", "counts_per_g": 256}, analog), analog)
+    assert completed({"port": "port", "zero": [2048]}, analog)["counts_per_g"] == 256
+
+
+@given(st.integers(0, 1000))
+def test_bursts_do_not_sway_the_measured_rate(seed):
+    """Each burst of up to 2 s arrives in pieces, a few milliseconds apart."""
+    ends_s = np.random.default_rng(seed).uniform(0.02, 2, 100).cumsum()
+    points = [
+        (end_s + 0.002 * piece, round(1000 * (start_s + (end_s - start_s) * (piece + 1) / 4)))
+        for start_s, end_s in pairwise([0, *ends_s[ends_s < 7]])
+        for piece in range(4)
+    ]
+    assert punctual_slope(points) == pytest.approx(1000, rel=0.005)
 
 
 @pytest.mark.parametrize(
-    ("samples", "wire", "scale"),
+    ("rate_hz", "machine", "result", "fix"),
     [
-        (IN_G, "text", {"unit": "g"}),
-        (IN_G * 9.81, "text", {"unit": "m/s2"}),
-        ((IN_G * 1000).round(), "text", {"unit": "mg"}),
-        ((IN_G * 16384 * 1.08).round(), "text", {"counts_per_g": 16384}),
-        ((IN_G * 256 * 0.92).round(), "frames", {"counts_per_g": 256}),
-        (IN_G[:, :1], "text", {"unit": "g"}),
-        ((IN_G[:, :2] * 256).round(), "frames", None),
-        (((IN_G - IN_G.mean(axis=0)) * 2048).round(), "frames", None),
-        (np.zeros((9, 3)), "frames", None),
+        (100, {"rpm": 2950}, "problem", "197 Hz"),
+        (200, {"rpm": 3000}, "advice", "1000 Hz"),
+        (990, {"rpm": 3000}, "ok", ""),
+        (1000, {"rpm": 1500, "gear_teeth": 30}, "advice", "1500 Hz"),
     ],
 )
-def test_the_scale_comes_from_gravity_or_is_left_open(samples, wire, scale):
-    assert heard(samples, wire).scale() == scale
+def test_the_rate_must_suit_the_speed(rate_hz, machine, result, fix):
+    (finding,) = bandwidth(rate_hz, Machine(**machine))
+    assert finding.result == result
+    assert fix in finding.finding
 
 
 def test_rates_are_rounded_and_checked():
     assert [heard(IN_G, rate_hz=rate).round_rate_hz for rate in (799.1, 3131.4, 49.9)] == [800, 3130, 50]
-    with pytest.raises(VibmonError, match="needs 50 or more"):
+    with pytest.raises(VibmonError, match=r"too slow.*needs 50 or more"):
         completed({"port": "port"}, heard(IN_G, rate_hz=10))
     with pytest.raises(VibmonError, match="sends 100 Hz"):
         completed({"port": "port", "rate_hz": 200}, heard(IN_G))
@@ -68,10 +90,20 @@ def test_an_adapter_without_a_number_of_its_own_is_named_by_its_socket(tmp_path,
         assert stable_name(given_name, ports, tmp_path) == str(tmp_path / folder / "b")
 
 
-def test_capacity_is_advice_and_only_where_baud_matters():
-    assert checks.capacity("/dev/ttyUSB7", 115_200, 11_000)[0] == "advice"
-    assert "43%" in checks.capacity("/dev/ttyUSB7", 115_200, 5000)[1]
-    assert checks.capacity("/dev/ttyACM7", 115_200, 80_000)[0] == "ok"
+@pytest.mark.parametrize(
+    ("port", "bytes_per_s", "result", "words"),
+    [
+        ("/dev/ttyUSB7", 11_000, "advice", "95%"),
+        ("/dev/ttyUSB7", 5000, "ok", "43%"),
+        ("/dev/ttyACM7", 11_760, "advice", "Uno"),
+        ("/dev/ttyACM7", 80_000, "ok", "no limit"),
+        ("socket://tty:7000", 11_000, "ok", "no limit"),
+    ],
+)
+def test_capacity_is_advice_wherever_the_baud_rate_may_be_real(port, bytes_per_s, result, words):
+    finding = capacity(port, 115_200, bytes_per_s)
+    assert finding.result == result
+    assert words in finding.finding
 
 
 @given(st.text(min_size=1, max_size=20))
@@ -84,11 +116,16 @@ def test_any_name_stays_text(name):
 
 def test_init_again_adds_or_updates_and_keeps_the_rest(tmp_path):
     path = tmp_path / "vibmon.toml"
-    config_file.write(path, {"port": "/a", "unit": "g"}, {"broker": "one", "username": "me"}, "secret")
+    config_file.write(path, {"port": "/a", "unit": "g"}, {"broker": "one", "username": "me"}, Secrets("secret"))
     path.write_text(path.read_text().replace("# rpm = ...", "rpm = 1480  # from the plate"))
-    config_file.write(path, {"port": "/b"}, {}, None)
+    config_file.write(path, {"port": "/b"}, {}, Secrets())
     assert load(path).mqtt.password_file.read_text() == "secret\n"
-    config_file.write(path, {"name": "machine", "port": "/c", "counts_per_g": 256.0}, {"broker": "two"}, None)
+    config_file.write(path, {"name": "machine", "port": "/c", "counts_per_g": 256.0}, {"broker": "two"}, Secrets())
+    config_file.write(path, {"port": "/c", "counts_per_g": 256.0, "machine": {"min_rpm": 600}}, {}, Secrets())
+    for url in ("ntfy://a", "ntfy://b", "ntfy://a"):
+        config_file.write(path, None, {}, Secrets(notification_url=url))
+    assert load(path).notify.urls_file.read_text() == "ntfy://a\nntfy://b\n"
+    assert load(path).sensor[0].machine.min_rpm == 600
     config = load(path)
     assert [(each.name, each.port, each.unit, each.counts_per_g, each.machine.rpm) for each in config.sensor] == [
         ("machine", "/c", None, 256, 1480),
@@ -97,7 +134,7 @@ def test_init_again_adds_or_updates_and_keeps_the_rest(tmp_path):
     assert (config.mqtt.broker, config.mqtt.username, config.mqtt.password_file) == ("two", None, None)
     assert "# from the plate" in (before := path.read_text())
     with pytest.raises(VibmonError, match="rate_hz"):
-        config_file.write(path, {"port": "/d", "rate_hz": 1}, {}, None)
+        config_file.write(path, {"port": "/d", "rate_hz": 1}, {}, Secrets())
     assert path.read_text() == before
 
 

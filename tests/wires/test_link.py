@@ -403,6 +403,17 @@ def test_another_program_that_reads_the_port_is_named(rig):
     rig.assert_fault_then_recovery(FaultKind.PORT_IN_USE, f"'cat', process {cat.pid}")
 
 
+def test_a_reader_that_takes_only_some_frames_is_named_too(rig):
+    rig = rig("frames")
+    rig.run(2)
+    with subprocess.Popen(["sleep", "60"], stdin=rig.far) as other:
+        rig.run(0.1, spoil=lambda _: b"")
+        rig.run(2)
+        other.terminate()
+    assert [fault.kind for fault in rig.faults] == [FaultKind.PORT_IN_USE]
+    assert np.isfinite(np.concatenate(rig.received)).all()
+
+
 @every_wire
 @pytest.mark.parametrize("seed", range(4))
 def test_the_network_may_hold_samples_back_for_two_seconds(rig, wire, seed):

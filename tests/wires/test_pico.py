@@ -124,5 +124,5 @@ def test_through_init_into_the_daemon(vibmon, tmp_path, board, chip, wifi):
         (sensor,) = load(tmp_path / "vibmon.toml").sensor
         assert (sensor.wire, sensor.counts_per_g) == ("frames", COUNTS_PER_G[chip])
         daemon = stack.enter_context(Daemon(tmp_path / "data", "--config", tmp_path / "vibmon.toml"))
-        rms_g = daemon.wait_for(lambda: (reading := daemon.snapshots()["machine"].reading) and reading.rms_g)
+        rms_g = daemon.wait_for(lambda: (reading := daemon.snapshots()["machine"]["reading"]) and reading["rms_g"])
     assert rms_g == pytest.approx(np.linalg.norm(felt[100:].std(axis=0)), rel=0.15)

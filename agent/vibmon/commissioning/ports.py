@@ -5,11 +5,12 @@ from pathlib import Path
 
 from serial.tools.list_ports import comports
 
+from vibmon.sensors.links.port import on_network
+
 SERIAL_LINKS = Path("/dev/serial")
 # Many adapters leave the factory with one number: CP2102s with 0001, and copies of the FT232R with A50285BI.
 SHORTEST_SERIAL_NUMBER = 8
 SHARED_SERIAL_NUMBERS = ("A50285BI", "00000000")
-NATIVE_USB = "ttyACM"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ def find_ports() -> list[FoundPort]:
 
 def stable_name(given: str, ports: list[FoundPort], links: Path = SERIAL_LINKS) -> str:
     """Name an adapter by its serial number if that is its own, and otherwise by the socket that it is plugged into."""
+    if on_network(given):
+        return given
     path = Path(given).absolute()
     device = path.resolve()
     if path.is_symlink() and path.parent != links / "by-id":  # the user's own choice, or a socket already
@@ -45,7 +48,16 @@ def stable_name(given: str, ports: list[FoundPort], links: Path = SERIAL_LINKS) 
     return str(path)
 
 
-def baud_matters(port: str) -> bool:
-    """It does not on native USB, a pseudo-terminal or Bluetooth."""
-    name = Path(port).resolve().name
-    return name.startswith("tty") and not name.startswith(NATIVE_USB)
+def device_of(port: str) -> str:
+    """The same for every name of one port."""
+    return port if on_network(port) else str(Path(port).resolve())
+
+
+def may_be_uart(port: str) -> bool:
+    """Not a pseudo-terminal, Bluetooth or the network."""
+    return not on_network(port) and Path(device_of(port)).name.startswith("tty")
+
+
+def is_uart(port: str) -> bool:
+    """A `ttyACM` may be native USB, where the baud rate means nothing, or a bridge to a real line, as on an Uno."""
+    return may_be_uart(port) and not Path(device_of(port)).name.startswith("ttyACM")

@@ -16,7 +16,7 @@ from vibmon.faults import FaultKind, SensorFault
 from vibmon.sensors.links.port import BURST_S, LinkError, on_network
 from vibmon.sensors.links.rate import RateMeter
 from vibmon.sensors.links.reader import Reader
-from vibmon.sensors.links.sharing import other_reader
+from vibmon.sensors.links.sharing import Lookout
 from vibmon.sensors.links.silence import BOOT_S, Silence
 from vibmon.sensors.links.source import LATEST_READY_S, Arrival, Failed, Source
 from vibmon.sensors.wires import make_parser
@@ -30,7 +30,6 @@ SHORT_SHARE = 0.995  # lines of text vary in length, and a window must not wait 
 PAUSE_S = 0.5  # no sensor waits this long between samples
 AFTER_STALL_S = 1.0  # what a stall lost shows only in the samples that follow the queued ones
 MAX_HELD_SAMPLES = 1 << 19
-LOOK_FOR_READERS_EVERY_S = 30.0  # it walks every process's open files
 THEFT_SIGNS = {FaultKind.SILENT, FaultKind.UNREADABLE, FaultKind.TOO_SLOW, FaultKind.WRONG_RATE}
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class Link:
         self._parser = make_parser(sensor, axes)
         self._burst_s = BURST_S if on_network(sensor.port) else 0.0
         self._meter = RateMeter(rate_hz, self._burst_s)
-        self._silence = Silence(sensor.port)
+        self._silence, self._lookout = Silence(sensor.port), Lookout(sensor.port)
         self._unparsed: list[bytes] = []
         self._held: list[Samples] = []
         self._deliveries: list[Delivery] = []
@@ -63,8 +62,6 @@ class Link:
         self._samples = self._given_up = self._chatter_seen = self._restarts_seen = 0
         self._sample_bytes = float(self._parser.bytes_per_sample)
         self._now = self._opened_at = self._bytes_at = self._samples_at = self._stalled_at = -math.inf
-        self._thief: SensorFault | None = None
-        self._looked_at = -math.inf
         if sensor.wire == "text":
             load_kernels()
         self._source = Source(sensor.port, sensor.baud, rate_hz * self._sample_bytes)
@@ -157,20 +154,21 @@ class Link:
         if not self._unparsed:
             return
         data, self._unparsed = b"".join(self._unparsed), []
+        harm = self._parser.garbled + self._parser.lost
         samples = self._parser.feed(data)
         if not (len(samples) and self._all_well()):
             self._silence.hear(self._bytes_at, data)
         if len(samples):
             self._sample_bytes += (len(data) - self._sample_bytes * len(samples)) / max(len(samples), self._rate_hz)
-            self._judge(samples)
+            self._judge(samples, damaged=self._parser.garbled + self._parser.lost > harm)
 
-    def _judge(self, samples: Samples) -> None:
+    def _judge(self, samples: Samples, damaged: bool) -> None:
         """Pass on `samples` unless they show a fault."""
         port, parser, axes = self._sensor.port, self._parser, samples.shape[1]
         booted = self._paused and parser.chatter > self._chatter_seen and self._meter.confirmed and not self._burst_s
         was_reset, self._paused = booted or parser.restarts > self._restarts_seen, False
         self._chatter_seen, self._restarts_seen, self._samples_at = parser.chatter, parser.restarts, self._bytes_at
-        if self._now - self._stalled_at < AFTER_STALL_S and self._meter.confirmed and np.isnan(samples).any():
+        if damaged and self._now - self._stalled_at < AFTER_STALL_S and self._meter.confirmed:
             self._blame_host(samples)
             return
         self._samples += len(samples)
@@ -184,7 +182,7 @@ class Link:
             words = "the sensor was reset. If it happens again, check its power and cable."
             self._fail(SensorFault(FaultKind.RESET, f"{port}: {words}"))
             self._meter.restart()
-        elif fault := self._meter.fault(port):
+        elif fault := self._meter.fault(port) or (self._lookout.look(self._now) if damaged else None):
             self._fail(fault)
         else:
             self._held.append(samples)
@@ -222,14 +220,12 @@ class Link:
         if self._held:
             samples = self._held[0] if len(self._held) == 1 else np.concatenate(self._held)
             self._deliveries.append(Delivery(self._samples_at, samples, self._broke))
-            self._held, self.fault, self._broke, self._looked_at = [], None, False, -math.inf
+            self._held, self.fault, self._broke = [], None, False
             self._silence.end()
 
     def _fail(self, fault: SensorFault) -> None:
         if fault.kind in THEFT_SIGNS:
-            if self._now - self._looked_at > LOOK_FOR_READERS_EVERY_S:
-                self._thief, self._looked_at = other_reader(self._sensor.port), self._now
-            fault = self._thief or fault
+            fault = self._lookout.look(self._now, afresh=not self.fault) or fault
         if not self.fault or fault.kind is not self.fault.kind:
             self.fault = fault
             self._deliveries.append(Delivery(self._now, NO_SAMPLES, fault=fault))

@@ -1,5 +1,6 @@
 """Other programs that have a serial port open. Each byte that they read is one that vibmon never sees."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +10,21 @@ from vibmon.faults import FaultKind, SensorFault
 from vibmon.sensors.links.port import on_network
 
 PTY_MASTERS = {"/dev/ptmx", "/dev/pts/ptmx"}
+LOOK_EVERY_S, CONFIRM_EVERY_S = 30.0, 2.0  # looking walks every process's open files
+
+
+class Lookout:
+    """`other_reader`, for a caller that asks many times a second."""
+
+    def __init__(self, port: str) -> None:
+        self._port = port
+        self._found: SensorFault | None = None
+        self._looked_at = -math.inf
+
+    def look(self, now: float, afresh: bool = False) -> SensorFault | None:
+        if afresh or now - self._looked_at > (CONFIRM_EVERY_S if self._found else LOOK_EVERY_S):
+            self._found, self._looked_at = other_reader(self._port), now
+        return self._found
 
 
 def other_reader(port: str) -> SensorFault | None:

@@ -112,7 +112,7 @@ class Source:
     def _connect(self, opening: Future[Port]) -> None:
         try:
             opening.set_result(Port(self._name, self._baud))
-        except LinkError as error:
+        except Exception as error:
             opening.set_exception(error)
 
     def _read(self, port: Port, now: float) -> None:
