@@ -34,7 +34,7 @@ def anchors(page):
 def test_a_command_has_an_example_and_is_in_the_manual(command):
     shown = CliRunner().invoke(APP, [*command.split(), "--help"]).output
     assert f"Example: vibmon {command}" in shown
-    assert "<bool>" not in shown
+    assert not re.search(r"<(bool|str|int|float|list)\b", shown)
     assert any(re.search(rf"\bvibmon {command}\b", page.read_text("utf-8")) for page in MANUAL)
 
 

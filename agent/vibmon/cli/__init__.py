@@ -12,8 +12,8 @@ from io import TextIOWrapper
 from typing import Annotated, Any, cast
 
 import typer
-from typer.core import TyperGroup
 
+from vibmon.cli.help import Command, Group
 from vibmon.cli.output import say
 from vibmon.errors import VibmonError
 
@@ -28,15 +28,6 @@ COMMANDS = {
     "Recordings": ("record", "info", "train", "score", "evaluate", "cluster", "simulate"),
     "Data": ("backup", "restore"),
 }
-
-
-class _Grouped(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Under the headings of `COMMANDS`, each with its first sentence whole."""
-        width = max(len(name) for name in self.commands)
-        for heading, names in ({"Commands": tuple(self.commands)} if ctx.parent else COMMANDS).items():
-            with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def _print_version(asked: bool) -> None:
@@ -58,9 +49,8 @@ def _vibmon(
 
 def build_app(wanted: str = "") -> typer.Typer:
     """The application with the `wanted` command alone, or with all if there is none of that name."""
-    # Rich's help is slower, shows a flag as if it took a value, and swallows [mqtt] as markup.
     app = typer.Typer(
-        cls=_Grouped,
+        cls=Group,
         callback=_vibmon,
         no_args_is_help=True,
         add_completion=False,
@@ -68,13 +58,15 @@ def build_app(wanted: str = "") -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
     )
-    names = [name for group in COMMANDS.values() for name in group]
-    for name in [wanted] if wanted in names else names:
+    headings = {name: heading for heading, names in COMMANDS.items() for name in names}
+    for name in [wanted] if wanted in headings else headings:
         command = getattr(import_module(f"vibmon.cli.{name}"), name)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, cls=_Grouped)
+            for inner in command.registered_commands:
+                inner.cls = Command
+            app.add_typer(command, name=name, cls=Group, rich_help_panel=headings[name])
         else:
-            app.command(name)(command)
+            app.command(name, cls=Command, rich_help_panel=headings[name])(command)
     return app
 
 
