@@ -1,4 +1,4 @@
-"""`kill -9` at random moments: while the daemon runs, while it makes its database, and while it trains.
+"""`kill -9` at random moments: while the daemon runs, while it makes or migrates its database, and while it trains.
 
     python benchmarks/crashes.py [KILLS]
 
@@ -11,17 +11,19 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
+import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from broker import Broker
-from running import RATE_HZ, Daemon, Sensor, write_config
+from running import RATE_HZ, Daemon, Sensor, children, write_config
 from vibmon.daemon.warmup import pretrained_model
 from vibmon.monitor.model import Model
 from vibmon.reading import epoch_s
@@ -31,12 +33,14 @@ from vibmon.store.models import list_models
 from vibmon.store.span import Span
 
 MAX_LOSS_S = 10
+RELEASE = Path(__file__).parents[1] / "tests/store/release-0.1.0.tar.xz"
 chance = random.Random(0)
 
 
-def children(daemon: Daemon) -> list[int]:
-    pid = daemon.process.pid
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+def is_training(daemon: Daemon) -> bool:
+    with suppress(OSError):  # a child has just ended
+        return any(b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children(daemon.process.pid))
+    return False
 
 
 def while_running(daemon: Daemon, pump: Sensor) -> None:
@@ -46,10 +50,15 @@ def while_running(daemon: Daemon, pump: Sensor) -> None:
 
 
 def while_migrating(daemon: Daemon, pump: Sensor) -> None:
-    """A new folder is brought to the current schema by the same migrations as an old one."""
+    """A new folder, or one with the last release's database, less the sensors' states that go with its models."""
     shutil.rmtree(daemon.data_dir, ignore_errors=True)
+    if upgrading := chance.random() < 0.5:
+        subprocess.run(["tar", "-xf", RELEASE, "-C", daemon.data_dir.parent, "data/vibmon.db"], check=True)
+        with closing(sqlite3.connect(daemon.data_dir / "vibmon.db")) as db:
+            db.executescript("DELETE FROM state; UPDATE events SET unsent = 0")
     daemon.start(ready=False)
-    while not (daemon.data_dir / "vibmon.db").exists() and daemon.process.poll() is None:
+    first_sign = daemon.data_dir / ("vibmon.db-wal" if upgrading else "vibmon.db")
+    while not first_sign.exists() and daemon.process.poll() is None:
         time.sleep(0.0005)
     time.sleep(chance.expovariate(1 / 0.02))
 
@@ -57,16 +66,16 @@ def while_migrating(daemon: Daemon, pump: Sensor) -> None:
 def while_training(daemon: Daemon, pump: Sensor) -> None:
     """Half of these fall as the new model is written."""
     daemon.start()
-    daemon.wait_for(lambda: children(daemon), 600)
+    daemon.wait_for(lambda: is_training(daemon), 600)
     files, deadline = set(daemon.data_dir.glob("models/*")), time.monotonic() + chance.choice([chance.random(), 60])
-    while time.monotonic() < deadline and children(daemon) and set(daemon.data_dir.glob("models/*")) == files:
+    while time.monotonic() < deadline and is_training(daemon) and set(daemon.data_dir.glob("models/*")) == files:
         time.sleep(0.001)
     time.sleep(chance.expovariate(1 / 0.01))
 
 
 def kill_all(daemon: Daemon) -> None:
     """The training child goes too, as it does under systemd."""
-    for child in children(daemon):
+    for child in children(daemon.process.pid):
         with suppress(ProcessLookupError):
             os.kill(child, signal.SIGKILL)
     daemon.kill()

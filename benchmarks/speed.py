@@ -1,6 +1,7 @@
 """vibmon's speed and memory, beside the scipy and scikit-learn baseline in baseline.py. `make bench` runs it.
 
-Every figure is of the installed command, with its default settings and a warm Numba cache. Run it on a quiet machine.
+Every figure is of the installed command, with its default settings and, unless it says so, a warm Numba cache.
+Run it on a quiet machine.
 The `memory` row takes five minutes and times nothing, so it runs on another core beside the rows that follow it.
 Exits 0 when every goal is met.
 """
@@ -20,6 +21,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its broker, and
 
 import speed_batch
 import speed_live
+import speed_together
 from speed_figures import Figure
 
 
@@ -38,7 +40,8 @@ def script(name: str) -> Callable[[Path], Iterator[Figure]]:
 ROWS = {
     "live": speed_live.beside_the_baseline,
     "frames": speed_live.fast_frames,
-    "eight": speed_live.eight_sensors,
+    "many": speed_live.many_sensors,
+    "together": speed_together.life_cycle,
     "start": speed_live.start,
     "help": speed_batch.help_text,
     "memory": script("million.py"),
@@ -46,6 +49,8 @@ ROWS = {
     "clusterer": script("clusterer.py"),
     "train": speed_batch.train,
     "storage": script("storage.py"),
+    "report": script("inspection.py"),
+    "serve": script("serve.py"),
     "faults": speed_live.sensor_faults,
 }
 

@@ -13,6 +13,7 @@ from broker import Broker
 from running import Daemon, Sensor, cpu_s, memory_mib, write_config
 from speed_figures import BASELINE, RATE_HZ, Figure, record, times_less, train_both, train_vibmon, under
 from spoilers import FAULTS
+from vibmon.config import MAX_SENSORS
 from vibmon.sensors.simulator import Conditions, Motor
 from vibmon.sensors.simulator.player import Player
 from vibmon.sensors.wires.frames import SIMULATOR_COUNTS_PER_G
@@ -23,10 +24,10 @@ FRAMES = {"wire": "frames", "counts_per_g": SIMULATOR_COUNTS_PER_G}
 
 
 class Stream:
-    """One-second windows for a pty, with the moment at which the last sample of each was written."""
+    """One-second windows for a pty or a TCP port, with the moment at which the last sample of each was written."""
 
-    def __init__(self, seconds: int, rate_hz: int = RATE_HZ, wire: str = "text", seed: int = 1) -> None:
-        self.player, self.rate_hz, self.written_at = Player(wire), rate_hz, []
+    def __init__(self, seconds: int, rate_hz: int = RATE_HZ, wire: str = "text", seed: int = 1, tcp=False) -> None:
+        self.player, self.rate_hz, self.written_at = Player(wire, listen="127.0.0.1:0" if tcp else None), rate_hz, []
         self._windows = Motor(rate_hz, seed).run(Conditions(), seconds).reshape(seconds, rate_hz, 3)
         self.thread = threading.Thread(target=self.player.play, args=(self._timed(), rate_hz))
 
@@ -59,11 +60,11 @@ def monitored(scratch: Path, sensors: list[dict]):
         named = [{"name": f"s{number}"} | sensor for number, sensor in enumerate(sensors)]
         config = write_config(scratch / "vibmon.toml", *named, mqtt={"broker": broker.address}, node="bench")
         with Daemon(scratch / "data", "--config", config) as daemon:
-            daemon.snapshots()  # it has been round its loop, so the ports are open
+            time.sleep(1)  # for the ports to open
             yield daemon, broker, heard
 
 
-def delivery(daemon: Daemon, heard, streams: list[Stream]) -> Iterator[Figure]:
+def delivery(daemon: Daemon, heard, streams: list[Stream], most_mib: int = 200) -> Iterator[Figure]:
     delays_ms, lost = [], 0
     links = [snapshot["link"] for snapshot in daemon.snapshots().values()]
     for number, (stream, link) in enumerate(zip(streams, links, strict=True)):
@@ -72,12 +73,18 @@ def delivery(daemon: Daemon, heard, streams: list[Stream]) -> Iterator[Figure]:
         lost += len(stream.written_at) * stream.rate_hz - link["samples"] + link["garbled"]
     yield Figure("samples lost", str(lost), "none", lost == 0)
     yield under(f"last sample to subscriber, 99th pct. of {len(delays_ms)}", np.percentile(delays_ms, 99), 250, "ms")
-    yield under("peak memory", memory_mib(daemon.process.pid, "VmHWM"), 200, "MiB")
+    yield under("peak memory", memory_mib(daemon.process.pid, "VmHWM"), most_mib, "MiB")
 
 
-def beside_the_baseline(scratch: Path, seconds: int = 60) -> Iterator[Figure]:
-    """A whole minute, so that what the daemon does once a minute is counted."""
+def beside_the_baseline(scratch: Path, seconds: int = 60, runs: int = 3) -> Iterator[Figure]:
+    """Each run is a whole minute, so that what the daemon does once a minute is counted."""
     ours, theirs = train_both(scratch)
+    for run in range(runs):
+        (folder := scratch / str(run)).mkdir()
+        yield from _side_by_side(folder, ours, theirs, seconds)
+
+
+def _side_by_side(scratch: Path, ours: Path, theirs: Path, seconds: int) -> Iterator[Figure]:
     stream, twin = (Stream(SETTLE_S + seconds + 1) for _ in range(2))
     with stream.player, twin.player, Broker(scratch) as other, other.subscribe("#") as their_readings:
         command = [*BASELINE, "run", twin.player.port, theirs, str(other.port), scratch / "baseline.db"]
@@ -98,13 +105,15 @@ def beside_the_baseline(scratch: Path, seconds: int = 60) -> Iterator[Figure]:
     yield from delivered
 
 
-def _load(scratch: Path, what: str, streams: list[Stream], sensor: dict, seconds: int) -> Iterator[Figure]:
+def _load(
+    scratch: Path, what: str, streams: list[Stream], sensor: dict, seconds: int, most_percent=3, most_mib=200
+) -> Iterator[Figure]:
     with ExitStack() as stack:
         sensors = [sensor | {"port": stack.enter_context(stream.player).port} for stream in streams]
         daemon, _, heard = stack.enter_context(monitored(scratch, sensors))
         (share,) = play(streams, [daemon.process.pid], seconds)
-        yield under(what, share, 3, "% of a core")
-        yield from delivery(daemon, heard, streams)
+        yield under(what, share, most_percent, "% of a core")
+        yield from delivery(daemon, heard, streams, most_mib)
 
 
 def fast_frames(scratch: Path, seconds: int = 20) -> Iterator[Figure]:
@@ -113,22 +122,25 @@ def fast_frames(scratch: Path, seconds: int = 20) -> Iterator[Figure]:
     yield from _load(scratch, "3 × 26,667 Hz as frames", [stream], {"model": model} | FRAMES, seconds)
 
 
-def eight_sensors(scratch: Path, seconds: int = 20) -> Iterator[Figure]:
+def many_sensors(scratch: Path, seconds: int = 60) -> Iterator[Figure]:
     model = train_vibmon(record(scratch / "healthy.npy", 600))
-    streams = [Stream(SETTLE_S + seconds + 1, seed=seed) for seed in range(1, 9)]
-    yield from _load(scratch, "8 sensors at 3 × 3,200 Hz as text", streams, {"model": model}, seconds)
+    streams = [Stream(SETTLE_S + seconds + 1, seed=seed, tcp=seed % 2) for seed in range(1, MAX_SENSORS + 1)]
+    what = f"{MAX_SENSORS} sensors at 3 × 3,200 Hz as text, half over TCP"
+    yield from _load(scratch, what, streams, {"model": model}, seconds, most_percent=5, most_mib=230)
 
 
 def start(scratch: Path) -> Iterator[Figure]:
     model = train_vibmon(record(scratch / "healthy.npy", 600))
     with Sensor(scratch / "port", rate_hz=RATE_HZ) as sensor, Broker(scratch) as broker:
         options = "--port", sensor.port, "--model", model, "--broker", broker.address
-        starts_s = []
+        starts_s, held_mib = [], []
         for cache in [{"NUMBA_CACHE_DIR": str(scratch / "empty")}, {}, {}, {}]:
             started = time.monotonic()
-            with Daemon(scratch / "data", *options, environment=cache):
+            with Daemon(scratch / "data", *options, environment=cache) as daemon:
                 starts_s.append(time.monotonic() - started)
+                held_mib.append(memory_mib(daemon.process.pid))
     yield Figure("until ready, with an empty cache", f"{starts_s[0]:.1f} s")
+    yield Figure("memory then, and with a warm cache", f"{held_mib[0]:.0f} and {held_mib[-1]:.0f} MiB")
     yield under("until ready, with a warm cache (median of 3)", np.median(starts_s[1:]), 3, "s")
 
 

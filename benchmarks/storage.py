@@ -13,30 +13,32 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 from unittest.mock import patch
 
 from vibmon.config import StorageConfig
-from vibmon.daemon.learning_blocks import KEEP_ONE_IN
 from vibmon.features.settings import FeatureSettings
+from vibmon.learning.blocks import KEEP_ONE_IN
 from vibmon.reading import Reading, State, iso_time
-from vibmon.store import clock, history, retention, writer
+from vibmon.store import retention, writer
 from vibmon.store.database import Store
 from vibmon.store.records import READING_COLUMNS, Block
 from vibmon.store.rollups import FROM_READINGS, PERIOD_S, period_of, roll_up
-from vibmon.store.span import Span
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from stored import Host
 
 DAY_S = 86_400
 MEASURED_S = 4 * 3600
 BLOCK_BYTES = 16 * 2 * FeatureSettings(3200, 1.0, 3).size
-SNAPSHOT_BYTES = 4000
+SNAPSHOT_BYTES = 4500
+WAVEFORM_BYTES = 8 * 3200 * 3 * 4
 MAX_MB_A_DAY = 200
 MAX_ANSWER_S = 0.5
 
 
 def reading(sensor: str) -> Reading:
     reals = ("health", "health_signal", "health_residual", "severity", "om", "rms_g", "peak_g", "kurtosis")
-    values = {name: random.random() for name in (*reals, "velocity_mm_s")}
+    values = {name: random.random() for name in (*reals, "velocity_mm_s", "speed_rpm")}
     values |= {name: random.randrange(1000) for name in ("cluster_id", "ri", "si", "fi", "di", "ni", "ns")}
     return Reading(sensor=sensor, state=State.OK, state_code=2, condition=State.OK, mode=1, model=9, **values)
 
@@ -52,16 +54,10 @@ def flush(folder: Path) -> None:
 
 def megabytes_a_day(folder: Path, sensors: list[str], broker_up: bool) -> tuple[float, float]:
     """Megabytes written a day, and microseconds of CPU a window, for each sensor."""
-    now_s = time.time()
-    simulated = SimpleNamespace(time=lambda: now_s, monotonic=lambda: now_s)
-    with (
-        patch.object(clock, "time", simulated),
-        patch.object(writer, "time", simulated),
-        patch.object(retention, "BLOCK_THINNING", ((200, 8),)),
-    ):
-        store = writer.Writer(folder, StorageConfig(whole_days=1 / 24), sensors, publishing=True)
+    with Host(folder, wall_s=time.time()) as host, patch.object(retention, "BLOCK_THINNING", ((200, 8),)):
+        store = host.start(sensors, whole_days=1 / 24)
         for second in range(-3600, MEASURED_S):
-            now_s += 1
+            host.wait(1)
             if second == 0:
                 before, cpu_s = written_bytes(), time.process_time()
             for sensor in sensors:
@@ -80,8 +76,8 @@ def megabytes_a_day(folder: Path, sensors: list[str], broker_up: bool) -> tuple[
             if second % 30 == 0:
                 flush(folder)
         megabytes, cpu_s = (written_bytes() - before) / 1e6, time.process_time() - cpu_s
-        store.close()
-    return megabytes * DAY_S / MEASURED_S / len(sensors), cpu_s * 1e6 / MEASURED_S / len(sensors)
+    waveform_mb = 2 * WAVEFORM_BYTES / 1e6  # the daily one, to the log and then to the file
+    return megabytes * DAY_S / MEASURED_S / len(sensors) + waveform_mb, cpu_s * 1e6 / MEASURED_S / len(sensors)
 
 
 def fill_a_year(folder: Path) -> None:
@@ -128,10 +124,7 @@ def main(scratch: Path) -> bool:
         met &= 0 < megabytes <= MAX_MB_A_DAY
     fill_a_year(year := scratch / "year")
     with Store(year) as store:
-        start_s = time.process_time()
-        history.trend(store, Span(), "pump")
-        trend_s = time.process_time() - start_s
-        print(f"a year without features: {retention.size_mb(store):.0f} MB; its trend {trend_s:.2f} s")
+        print(f"a year without features: {retention.size_mb(store):.0f} MB")
     for words in (["status"], ["history", "--since", "1h"]):
         seconds = answer_s(*words, "--data-dir", year)
         print(f"vibmon {' '.join(words)}: {seconds:.2f} s")

@@ -1,5 +1,6 @@
 """The real `vibmon run` as a child process, and simulated sensors on ptys to feed it."""
 
+import ctypes
 import json
 import os
 import signal
@@ -128,9 +129,20 @@ def memory_mib(pid, field="VmRSS"):
     return int(status.get(field, "0").split()[0]) / 1024
 
 
+def children(pid):
+    """Those of all its threads."""
+    found = []
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # the thread has just ended
+            found += map(int, path.read_text().split())
+    return found
+
+
 def cpu_s(pid):
-    """The CPU time of a process's threads, to the nanosecond."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    """The CPU time of a process's threads, also of those that have ended, to the nanosecond."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 class Sensor:
