@@ -9,7 +9,7 @@ import argparse
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import product
 from pathlib import Path
@@ -53,10 +53,12 @@ def row(label: str, *cells: object) -> None:
     print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
 
 
-def tally(label: str, trials: Iterable[Trial]) -> None:
+def tally(label: str, trials: Iterable[Trial], baselines: Mapping[float, Baseline] | None = None) -> None:
+    """`baselines` are by rpm, and the nearest is taken."""
     counts: Counter[str] = Counter()
     for samples, rate_hz, machine, truth in trials:
-        found = diagnose(samples, rate_hz, machine)
+        baseline = baselines[min(baselines, key=lambda rpm: abs(rpm - machine.rpm))] if baselines else None
+        found = diagnose(samples, rate_hz, machine, baseline=baseline)
         said = found.bearing_fault
         if truth == "none":
             counts["wrong" if found.bearing_damage else "right"] += 1
@@ -137,6 +139,9 @@ def bearings(root: Path | None) -> None:
     if root:
         for rig in ("cwru", "adi"):
             tally(f"{rig.upper()}, as recorded", seeded(root, rig))
+            sound = [case for case in listed(root, "diagnosis", rig) if case["fault"] == "none"]
+            baselines = {case["rpm"]: Baseline(*load(root / case["recording"])) for case in sound}
+            tally(f"{rig.upper()}, with a baseline", seeded(root, rig), baselines)
             tally(f"{rig.upper()}, no geometry", blind(seeded(root, rig)))
             tally(f"{rig.upper()}, the speed misstated to fit the other race", misstated(seeded(root, rig)))
         tally("CWRU, stated speed off by 4%", seeded(root, "cwru", speed=1.04))

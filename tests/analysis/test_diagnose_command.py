@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from vibmon.config import StorageConfig
+from vibmon.sensors.files import ReadOptions, open_recording
 from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
 from vibmon.store.database import NODE
-from vibmon.store.records import Waveform
+from vibmon.store.records import Waveform, WaveformKind
 from vibmon.store.writer import Writer
 
 RATE_HZ = 3200
@@ -62,6 +63,62 @@ def test_options_override_the_configuration(vibmon, recording):
 )
 def test_refuses_half_a_description(vibmon, recording, words, advice):
     assert advice in vibmon("diagnose", recording, "--rate", RATE_HZ, *words, fails=True).stderr
+
+
+def test_a_drive_without_geometry_and_a_baseline_file(vibmon, tmp_path):
+    for name, rpm, severity in (("then", 1100, 0.7), ("now", 1100, 0.7), ("new", 800, 0)):
+        np.save(tmp_path / f"{name}.npy", Motor(RATE_HZ, seed=len(name)).run(Conditions(rpm=rpm, inner_race=severity), 6))
+    words = ("diagnose", tmp_path / "now.npy", "--rate", RATE_HZ, "--rpm", 1500, "--min-rpm", 600, "--format", "json")
+    found = json.loads(vibmon(*words, "--baseline", tmp_path / "new.npy").stdout)
+    assert (found["bearing_damage"], found["likelier_race"]) == (True, "inner_race")
+    assert (found["rpm"], found["baseline_rpm"]) == pytest.approx((1089, 792), rel=0.01)
+    assert json.loads(vibmon(*words, "--baseline", tmp_path / "then.npy").stdout)["bearing_damage"] is False
+
+
+@pytest.fixture
+def folder(recording):
+    """A drive that was learned with a worn bearing, and has since lost its balance."""
+    recording.with_name("vibmon.toml").write_text(CONFIG.replace("rpm = 1500", "rpm = 1500, min_rpm = 600"))
+    with closing(Writer(recording.with_name("data"), StorageConfig(), ["pump"], publishing=False)) as writer:
+        writer.save_state(NODE, "config_path", str(recording.with_name("vibmon.toml")))
+        for day, kind, imbalance in ((1, WaveformKind.BASELINE, 0), (2, WaveformKind.ALARM, 0.3)):
+            samples = Motor(RATE_HZ, day).run(Conditions(rpm=900, outer_race=1, imbalance=imbalance), 6)
+            time = f"2026-06-0{day}T00:00:00.000Z"
+            writer.add_waveform(Waveform(time, "pump", RATE_HZ, 3, samples.tobytes(), kind, 891.0, 1, 1))
+    return recording.with_name("data")
+
+
+def test_a_stored_alarm_is_judged_against_the_stored_baseline(vibmon, folder):
+    alarm = json.loads(vibmon("diagnose", "--data-dir", folder, "--format", "json").stdout)
+    assert (alarm["shaft_fault"], alarm["bearing_damage"]) == ("imbalance", False)
+    assert vibmon("diagnose", "--data-dir", folder, "--waveform", 1).stdout.startswith("Found: bearing defect (outer")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".wav", ".npy"])
+def test_waveforms_are_listed_and_exported(vibmon, folder, suffix):
+    listed = json.loads(vibmon("waveforms", "--data-dir", folder, "--format", "json").stdout)
+    assert [(one["kind"], one["seconds"], one["speed_rpm"]) for one in listed] == [("baseline", 6, 891), ("alarm", 6, 891)]
+    out = folder.with_name("export").with_suffix(suffix)
+    vibmon("waveforms", listed[1]["id"], "--out", out, "--data-dir", folder)
+    read = open_recording(out, ReadOptions(RATE_HZ if suffix == ".npy" else None))
+    samples = Motor(RATE_HZ, 2).run(Conditions(rpm=900, outer_race=1, imbalance=0.3), 6)
+    assert read.rate_hz == pytest.approx(RATE_HZ)
+    np.testing.assert_allclose(np.concatenate([chunk.samples for chunk in read.chunks()]), samples, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (("waveforms", 9, "--out", "a.csv"), "no waveform 9"),
+        (("waveforms", 1), "--out"),
+        (("waveforms", 1, "--out", "a.mp3"), ".wav"),
+        (("waveforms", 1, "--out", "pump.npy"), "exists already"),
+        (("diagnose", "--now"), "daemon"),
+        (("diagnose", "pump.npy", "--now"), "one of"),
+    ],
+)
+def test_mistakes_about_waveforms(vibmon, folder, words, advice):
+    assert advice in vibmon(*words, "--data-dir", folder, fails=True, cwd=folder.parent).stderr
 
 
 def test_stored_alarms_with_the_daemons_configuration(vibmon, recording):

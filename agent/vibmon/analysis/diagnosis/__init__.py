@@ -39,6 +39,7 @@ __all__ = [
     "velocity_spectrum",
 ]
 
+DOUBTED_ORDER = 2.2  # of a contradicted speed: low enough for a slower shaft's bearing, yet clear of twice this one
 MAX_TURNS = 512  # averaging over more shows little else
 MAX_SAMPLES = 2**20  # bounds the memory at high rates
 
@@ -176,7 +177,7 @@ def _with_bearing(found: Diagnosis, now: Steady, healthy: Steady | None, orders:
             found = found.noting(limit)
         else:
             searches.append(Search.at(part, order))
-    lowest = RACE_ORDERS[0] * min((now.speed.likelier_hz or now.speed.hz) / now.speed.hz, 1)
+    lowest = DOUBTED_ORDER if now.speed.likelier_hz else RACE_ORDERS[0]
     highest = min(RACE_ORDERS[1], found.rate_hz / (RATE_PER_DEFECT_HZ * now.speed.hz))
     if not (limit := shortfall("bearing", lowest)):
         searches.append(Search(None, lowest, highest))
