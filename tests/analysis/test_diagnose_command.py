@@ -11,6 +11,7 @@ from vibmon.sensors.simulator import BPFI, BPFO, Conditions, Motor
 from vibmon.store.database import NODE
 from vibmon.store.records import Waveform, WaveformKind
 from vibmon.store.writer import Writer
+from vibmon.units import Unit
 
 RATE_HZ = 3200
 CONFIG = f"""
@@ -67,7 +68,9 @@ def test_refuses_half_a_description(vibmon, recording, words, advice):
 
 def test_a_drive_without_geometry_and_a_baseline_file(vibmon, tmp_path):
     for name, rpm, severity in (("then", 1100, 0.7), ("now", 1100, 0.7), ("new", 800, 0)):
-        np.save(tmp_path / f"{name}.npy", Motor(RATE_HZ, seed=len(name)).run(Conditions(rpm=rpm, inner_race=severity), 6))
+        np.save(
+            tmp_path / f"{name}.npy", Motor(RATE_HZ, seed=len(name)).run(Conditions(rpm=rpm, inner_race=severity), 6)
+        )
     words = ("diagnose", tmp_path / "now.npy", "--rate", RATE_HZ, "--rpm", 1500, "--min-rpm", 600, "--format", "json")
     found = json.loads(vibmon(*words, "--baseline", tmp_path / "new.npy").stdout)
     assert (found["bearing_damage"], found["likelier_race"]) == (True, "inner_race")
@@ -97,10 +100,13 @@ def test_a_stored_alarm_is_judged_against_the_stored_baseline(vibmon, folder):
 @pytest.mark.parametrize("suffix", [".csv", ".wav", ".npy"])
 def test_waveforms_are_listed_and_exported(vibmon, folder, suffix):
     listed = json.loads(vibmon("waveforms", "--data-dir", folder, "--format", "json").stdout)
-    assert [(one["kind"], one["seconds"], one["speed_rpm"]) for one in listed] == [("baseline", 6, 891), ("alarm", 6, 891)]
+    assert [(one["kind"], one["seconds"], one["speed_rpm"]) for one in listed] == [
+        ("baseline", 6, 891),
+        ("alarm", 6, 891),
+    ]
     out = folder.with_name("export").with_suffix(suffix)
     vibmon("waveforms", listed[1]["id"], "--out", out, "--data-dir", folder)
-    read = open_recording(out, ReadOptions(RATE_HZ if suffix == ".npy" else None))
+    read = open_recording(out, ReadOptions(RATE_HZ if suffix == ".npy" else None, Unit.G if suffix == ".wav" else None))
     samples = Motor(RATE_HZ, 2).run(Conditions(rpm=900, outer_race=1, imbalance=0.3), 6)
     assert read.rate_hz == pytest.approx(RATE_HZ)
     np.testing.assert_allclose(np.concatenate([chunk.samples for chunk in read.chunks()]), samples, atol=1e-6)

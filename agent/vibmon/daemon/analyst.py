@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from vibmon.analysis import diagnosis, outlook
 from vibmon.analysis.diagnosis import Finding
@@ -32,13 +31,6 @@ def name_fault(folder: Path, sensor: SensorConfig, waveform: Waveform) -> Future
         return outlook.diagnose_waveform(waveform, sensor, outlook.as_baseline(healthy)).told
 
     return _thread.submit(_guarded, sensor.name, "diagnosis", work)
-
-
-def examine_baseline(folder: Path, sensor: SensorConfig) -> Future[Finding | None]:
-    """What is wrong already in the healthy waveforms that were stored last."""
-    return _thread.submit(
-        _with_store, sensor.name, "diagnosis", folder, lambda store: outlook.examine_baseline(store, sensor)
-    )
 
 
 def find_speed(sensor: SensorConfig, waveform: Waveform) -> Future[float | None]:
@@ -68,14 +60,3 @@ def _guarded(sensor: str, what: str, work: Callable[[], Result]) -> Result | Non
     except Exception as error:  # readings and alarms go out regardless
         log.warning("%r: there is no %s: %r", sensor, what, error)
         return None
-
-
-Spectra = tuple[Any, Any]
-
-
-def find_fault(sensor: SensorConfig, _: object, waveform: Any, __: object) -> Future[str | None]:
-    return _thread.submit(lambda: outlook.diagnose_waveform(waveform, sensor, None).finding)
-
-
-def look_ahead(folder: Path, sensor: str) -> Future[dict[str, Any] | None]:
-    return _thread.submit(_with_store, sensor, "forecast", folder, lambda s: asdict(outlook.stored_forecast(s, sensor)))

@@ -33,7 +33,7 @@ class Recorder:
         self._healthy = 0  # windows in a row that are fit for the baseline of one mode
         self._kept: set[object] | None = None  # the days and the modes that have their waveform
 
-    def add(self, window: Samples, reading: Reading = Reading(), suspect: bool = False) -> None:  # noqa: B008
+    def add(self, window: Samples, reading: Reading, suspect: bool = False) -> None:
         """`suspect` says that a warning may be on its way."""
         if reading.cause is Cause.STARTING:
             self._end_run()
@@ -74,7 +74,7 @@ class Recorder:
         self._writer.add_waveform(self._waveform(samples, WaveformKind.ALARM, event.time, event.sensor))
 
     def _keep_routine(self, least_windows: int) -> None:
-        if not self._reading.time or self._settled < least_windows:
+        if self._settled < least_windows:
             return
         if self._kept is None:
             with self._writer.surviving():
@@ -82,7 +82,7 @@ class Recorder:
                 self._kept = {_day(one.time) for one in stored if one.kind is WaveformKind.DAILY}
                 self._kept |= {(one.model, one.mode) for one in stored if one.kind is WaveformKind.BASELINE}
         due = (
-            (WaveformKind.DAILY, DAILY_S, _day(self._reading.time), self._settled),
+            (WaveformKind.DAILY, DAILY_S, _day(str(self._reading.time)), self._settled),
             (WaveformKind.BASELINE, WHOLE_S, _mode(self._reading), self._healthy),
         )
         for kind, span_s, key, windows in due:
