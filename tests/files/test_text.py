@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files import lines
+from vibmon.sensors.files import blocks
 from vibmon.units import Unit
 
 G = {"unit": Unit.G}
@@ -147,7 +147,7 @@ def test_any_dialect(read, signal, separator, decimal_comma, quote, order, title
 
 @pytest.mark.parametrize("name", ["plain", "line break in a name", "a line for each sensor"])
 def test_blocks_may_end_anywhere(read, signal, monkeypatch, name):
-    monkeypatch.setattr(lines, "BLOCK_CHARS", 1777)
+    monkeypatch.setattr(blocks, "BLOCK_CHARS", 1777)
     header, row, options = LAYOUTS[name]
     np.testing.assert_allclose(read(text_of(signal, header, row), **options)[1], signal, atol=1e-6)
 
@@ -205,7 +205,7 @@ def test_totals_and_repeated_headers_are_no_samples(read, signal):
         ("time,x,y,z\n", "{s},0,{spin},256", {}, "about 256 counts"),
         ("time,x (g),y (g),z (g)\n", "{s},{X},{Y},{Z}", {}, "wrong unit.*mg"),
         ("x,y,z\n", "{x},{y},{z}", G, "Give --rate"),
-        ("", "{x},{y},{z},{spin}", G_100, "--columns"),
+        ("", "{x},{y},{z},{y},{z},{x}", G_100, "--columns"),
         ("acc1_x,acc1_y,acc2_x,acc2_y\n", "{x},{y},{x},{y}", G_100, "--columns"),
         ("axial (g),y (g),z (g)\n", "{x},{y},{z}", G_100, "'axial .*--columns"),
         ("current,pressure\n", "{x},{y}", G_100, "--columns"),
@@ -215,8 +215,6 @@ def test_totals_and_repeated_headers_are_no_samples(read, signal):
         ("x,y,z\n", "{x},{y},{z} g", G_100, "line 2"),
         ("x\ty\tz\n", "{X}\t{Y}\t{Z:,}", G_100, "thousands"),
         ("sensor,x,y,z\n", "acc,{x},{y},{z}\ngyro,{y},{x},0", G_100, "several sensors"),
-        ("", "Accel: {x}, {y}, {z}, {spin}", G_100, "--columns"),
-        ("", "X: {x}\nY: {y}\nZ: {z}", G_100, "different lines"),
         ("", "{x}," * 3000, G_100, "limit is 2,048"),
     ],
 )

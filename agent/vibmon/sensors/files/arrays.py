@@ -6,9 +6,9 @@ from tokenize import TokenError
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.names import Column, chosen
-from vibmon.sensors.files.source import BLOCK_SAMPLES, MAX_AXES, Block, Source
+from vibmon.sensors.files.source import BLOCK_SAMPLES, Block, Source
 from vibmon.sensors.files.stored import StoredFile
+from vibmon.sensors.lines.names import MAX_AXES, Column, chosen
 from vibmon.units import Unit
 
 WAV_BITS = {"PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}

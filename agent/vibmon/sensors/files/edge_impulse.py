@@ -9,9 +9,10 @@ import ijson
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.names import Column, chosen, find_axes, stated_unit
-from vibmon.sensors.files.source import BLOCK_SAMPLES, Block, Source
+from vibmon.sensors.files.source import BLOCK_SAMPLES, SAMPLE_ROWS, Block, Source
 from vibmon.sensors.files.stored import StoredFile
+from vibmon.sensors.lines.axes import find_axes
+from vibmon.sensors.lines.names import Column, stated_unit
 
 
 def json_source(file: StoredFile, wanted: str | None) -> Source:
@@ -19,26 +20,27 @@ def json_source(file: StoredFile, wanted: str | None) -> Source:
     if not isinstance(sensors, list) or not sensors or not all(isinstance(sensor, dict) for sensor in sensors):
         raise VibmonError("this JSON has no `payload.sensors`, so it is not Edge Impulse's. Save the data as CSV.")
     interval_ms = next(_items(file, "payload.interval_ms"), None)
-    columns = [
-        Column.titled(number, str(sensor.get("name", "")), unit=str(sensor.get("units", "")), numeric=True)
-        for number, sensor in enumerate(sensors, 1)
-    ]
-    picked = chosen(columns, wanted) if wanted else find_axes(columns)
 
-    def blocks() -> Iterator[Block]:
+    def batches(size: int) -> Iterator[np.ndarray]:
         rows = _items(file, "payload.values.item")
-        while batch := list(islice(rows, BLOCK_SAMPLES)):
+        while batch := list(islice(rows, size)):
             try:
-                values = np.array(batch, float).reshape(len(batch), len(columns))
+                values = np.array(batch, float).reshape(len(batch), len(sensors))
             except (ValueError, TypeError):
-                raise VibmonError(f"each of `payload.values` must hold {len(columns)} numbers.") from None
-            yield Block(values[:, picked])
+                raise VibmonError(f"each of `payload.values` must hold {len(sensors)} numbers.") from None
+            yield values
 
+    head = next(batches(SAMPLE_ROWS), np.empty((0, len(sensors))))
+    columns = [
+        Column.titled(at + 1, str(sensor.get("name", "")), unit=str(sensor.get("units", "")), values=head[:, at])
+        for at, sensor in enumerate(sensors)
+    ]
+    axes = find_axes(columns, wanted)
     return Source(
         kind="Edge Impulse JSON",
-        axes=tuple(columns[index].label for index in picked),
-        blocks=blocks,
-        unit=stated_unit([columns[index] for index in picked]),
+        axes=axes.labels,
+        blocks=lambda: (Block.of(values[:, axes.indexes], axes.count, None) for values in batches(BLOCK_SAMPLES)),
+        unit=stated_unit(axes.columns),
         rate_hz=round(1000 / interval_ms, 6) if isinstance(interval_ms, int | float) and interval_ms > 0 else None,
     )
 

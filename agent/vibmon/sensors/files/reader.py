@@ -11,9 +11,10 @@ import numpy as np
 from vibmon.errors import VibmonError
 from vibmon.sensors.files.arrays import npy_source, wav_source
 from vibmon.sensors.files.recording import Chunk, ReadOptions, Recording
-from vibmon.sensors.files.source import MAX_AXES, Block, Source, warn
-from vibmon.sensors.files.stored import NPY, WAV, StoredFile
+from vibmon.sensors.files.source import Block, Source, warn
+from vibmon.sensors.files.stored import NPY, PARQUET, WAV, StoredFile
 from vibmon.sensors.files.timeline import UNITS_S, Pace, Timeline, agree, is_epoch, likely_unit, measure_pace
+from vibmon.sensors.lines.names import MAX_AXES
 from vibmon.sensors.scale import Scale, parse_zero, scale_advice
 from vibmon.units import GRAVITY_TOLERANCE, gravity_unit, looks_biased, wrong_unit
 
@@ -81,6 +82,10 @@ def _source(file: StoredFile, columns: str | None) -> Source:
         return npy_source(file, columns)
     if file.start.startswith(WAV):
         return wav_source(file, columns)
+    if file.start.startswith(PARQUET):
+        from vibmon.sensors.files.parquet import parquet_source
+
+        return parquet_source(file, columns)
     if JSON_DOCUMENT.search(file.start):
         from vibmon.sensors.files.edge_impulse import json_source
 

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from vibmon.units import Unit
 
-MAX_AXES = 3
 DAY_S = 86_400
+SAMPLE_ROWS = 600  # room for the longest title blocks, and for hundreds of rows after them
 BLOCK_SAMPLES = 65_536  # enough to hide the cost of a call, and still under 1 MB
 
 
@@ -22,6 +23,11 @@ def warn(name: str, doubt: str) -> None:
 class Block:
     values: np.ndarray  # (samples, axes) in the file's unit; NaN where a value cannot be read
     stamps: np.ndarray | None = None  # (samples,) in the clock's unit; NaN likewise
+
+    @classmethod
+    def of(cls, rows: np.ndarray, axes: int, stamps: np.ndarray | None) -> Self:
+        """From rows that may each hold several samples, under one stamp."""
+        return cls(rows.reshape(-1, axes), None if stamps is None else stamps.repeat(rows.shape[1] // axes))
 
 
 @dataclass(frozen=True)

@@ -1,97 +1,79 @@
-"""Finding a text file's time stamps, and reading them as numbers."""
+"""Finding a file's time stamps among its columns."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.cells import TIME, TIME_OF_DAY, mostly
-from vibmon.sensors.files.layout import Layout
-from vibmon.sensors.files.names import Column
-from vibmon.sensors.files.rows import number_of
-from vibmon.sensors.files.source import DAY_S, Clock
+from vibmon.sensors.files.source import Clock
+from vibmon.sensors.lines.names import Column
 
-# The rate needs only the time of day, so a date that could be day-first or month-first is left unread.
-DATE_TIME = (
-    r"^\[?(?:(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})[T_, ]+|.*[T_, ])?"
-    + TIME_OF_DAY
-    + r" ?(?P<half>[APap][Mm])? ?(?P<zone>Z|UTC|(?P<sign>[-+])(?P<zone_h>[0-9]{2}):?(?P<zone_m>[0-9]{2})?)?[ A-Z\]]*$"
-)
 MAX_STAMP = 2.0**64
 MAX_BACKWARD_SHARE = 0.2  # a column that falls more often is an interval or a measurement, not a clock
+ZONE = re.compile(r":\d+(?:[.,]\d+)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)")
 
 
 @dataclass(frozen=True)
 class Stamps:
-    index: int  # of the column
+    indexes: Sequence[int]  # of the columns
     clock: Clock
-    number: pl.Expr | None = None  # how a column of plain numbers is read
-    unpadded_digits: int = 0  # 3 where 10.21 means 10.021
+    weights: Sequence[float] = (1.0,)  # of each in the stamp
+    digits: int = 0  # 3 where 10.21 means 10.021
 
-    def read(self, cells: pl.DataFrame) -> np.ndarray:
-        if self.number is not None:
-            return cells.select(pl.when(self.number.abs() < MAX_STAMP).then(self.number)).to_series().to_numpy()
-        return _seconds(_parts(cells[str(self.index)]), self.unpadded_digits)
-
-
-def could_be_time(column: Column) -> bool:
-    return _holds_times(column) or (column.numeric and (column.named_time or (column.rises and not column.title)))
+    def read(self, values: np.ndarray) -> np.ndarray:
+        stamps: np.ndarray = np.where(abs(values) < MAX_STAMP, values, np.nan).dot(self.weights)
+        return stamps
 
 
-def find_stamps(layout: Layout, candidates: Sequence[int], cells: pl.DataFrame) -> Stamps | None:
-    """The finest clock among the `candidates`, judged by the file's first `cells`."""
+def find_stamps(others: Sequence[Column], first: Callable[[Stamps], np.ndarray]) -> Stamps | None:
+    """The finest clock among the columns that are not axes, judged by the `first` values of a candidate's columns."""
     ranked = []
-    for index in candidates:
-        column = layout.columns[index]
-        if _holds_times(column):
-            stamps = _date_times(index, column, cells[str(index)])
-        else:
-            stamps = Stamps(index, Clock(column.label, column.time_unit_s), number_of(layout, index))
-        values = stamps.read(cells)
+    for at, column in enumerate(others):
+        unnamed = column.rises and not column.words
+        if not (column.holds_times or (column.numeric and (column.named_time or unnamed))):
+            continue
+        stamps = Stamps([column.number - 1], Clock(column.label, column.time_unit_s))
+        stamps = _times(column, first) if column.holds_times else _in_parts(others[: at + 1], first) or stamps
+        values = stamps.read(first(stamps))
         steps = np.diff(values[np.isfinite(values)])
         rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
         if column.title and falls > 10 * max(rises, 1):
             raise VibmonError(f"time runs backwards in {column.label!r}. Sort the rows oldest first.")
-        counter = not column.title and stamps.number is not None and np.median(steps if len(steps) else 1) == 1
+        counter = unnamed and not stamps.clock.unit_s and np.median(steps if len(steps) else 1) == 1
         if rises and falls <= MAX_BACKWARD_SHARE * rises and not counter:
-            ranked.append(((round(np.log2(rises)), bool(stamps.clock.unit_s), stamps.number is None), stamps))
+            ranked.append(((round(np.log2(rises)), bool(stamps.clock.unit_s), column.holds_times), stamps))
     return max(ranked, key=lambda each: each[0])[1] if ranked else None
 
 
-def _holds_times(column: Column) -> bool:
-    return mostly(TIME, column.cells)
-
-
-def _date_times(index: int, column: Column, cells: pl.Series) -> Stamps:
-    parts = _parts(cells)
-    longest = parts["fraction"].str.len_bytes().fill_null(0).to_numpy().max(initial=0)
+def _times(column: Column, first: Callable[[Stamps], np.ndarray]) -> Stamps:
+    """A date that could be day-first or month-first is left unread, since the rate needs only the time of day."""
+    epoch_s, last = None, column.cells[-1]
+    if re.match(r"\[?\d{4}\D", last) and len(column.numbers):
+        epoch_s = -float(time.localtime(np.median(column.numbers)).tm_gmtoff)  # a time without a zone is local
+        if zone := ZONE.search(last):
+            epoch_s = (1.0 if zone[1] == "-" else -1.0) * (3600 * int(zone[2] or 0) + 60 * int(zone[3] or 0))
     # Some programs drop a fraction's trailing zeros, others its leading ones. The wrong reading runs backwards.
-    digits = min((0, int(longest)), key=lambda digits: np.count_nonzero(np.diff(_seconds(parts, digits)) < 0))
-    epoch_s = None
-    if parts["year"].count():  # a time without a zone is local
-        first_s = np.nanmedian(_seconds(parts, digits))
-        epoch_s = 0.0 if parts["zone"].count() else -float(time.localtime(first_s).tm_gmtoff)
-    return Stamps(index, Clock(column.label, 1.0, epoch_s), unpadded_digits=digits)
+    lengths = set(map(len, re.findall(r":\d+[.,](\d+)|$", " ".join(column.cells))[:-1])) or {0}
+    both = [Stamps([column.number - 1], Clock(column.label, 1.0, epoch_s), digits=n) for n in (0, max(lengths))]
+    return min(both, key=lambda stamps: np.count_nonzero(np.diff(stamps.read(first(stamps))) < 0))
 
 
-def _parts(cells: pl.Series) -> pl.DataFrame:
-    return cells.str.extract_groups(DATE_TIME).struct.unnest()
-
-
-def _seconds(parts: pl.DataFrame, unpadded_digits: int) -> np.ndarray:
-    """Seconds since 1970 where the year comes first, or else since midnight."""
-
-    def part(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64).fill_null(0)
-
-    date = pl.concat_str("year", "month", "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
-    half = pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(part("h")).otherwise(part("h") % 12 + 12 * (half == "pm"))
-    fraction = part("fraction") / 10.0 ** pl.col("fraction").str.len_bytes().fill_null(0).clip(unpadded_digits)
-    zone = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (3600 * part("zone_h") + 60 * part("zone_m"))
-    day = date.cast(pl.Float64).fill_null(0)
-    seconds = DAY_S * day + 3600 * hour + 60 * part("m") + pl.col("s").cast(pl.Float64) + fraction - zone
-    return parts.select(seconds).to_series().to_numpy()
+def _in_parts(columns: Sequence[Column], first: Callable[[Stamps], np.ndarray]) -> Stamps | None:
+    """A clock whose last column is a fraction of the second, or the second, in the columns just before it."""
+    parts = [each for each in columns[-4:] if each.number > columns[-1].number - 4 and len(each.numbers)]
+    if len(parts) < 2 or not all(each.whole and each.numbers.min() >= 0 for each in parts):
+        return None
+    clock, indexes = Clock(", ".join(each.label for each in parts), 1.0), [each.number - 1 for each in parts]
+    values = first(Stamps(indexes, clock))
+    values = values[np.isfinite(values).all(axis=1)]
+    top, wraps, ticks = values.max(axis=0), np.diff(values[:, -1]) < 0, np.diff(values[:, -2]) != 0
+    has_hours = len(parts) == 4 and (top[:3] < (24, 60, 60)).all()
+    is_second = has_hours or wraps.any() or top[-2] > 1e9 or parts[-2].time_unit_s == 1
+    if not is_second or (wraps != ticks).sum() > wraps.sum() / 10 or top[-1] >= 1e9:
+        return None
+    unit_s = parts[-1].time_unit_s or next(1 / limit for limit in (1e3, 1e6, 1e9) if top[-1] < limit)
+    weights = (3600, 60, 1, unit_s) if has_hours else (1, unit_s)
+    return Stamps(indexes[-len(weights) :], clock, weights) if top[-1] * unit_s < 1 else None

@@ -1,120 +1,110 @@
 """Recordings saved as text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.layout import Layout
-from vibmon.sensors.files.names import Column, acceleration_unit, chosen, find_axes, stated_unit, time_unit_s
-from vibmon.sensors.files.rows import Rows, find_layout, read_rows
+from vibmon.sensors.files.delimited import refuse_grouping
+from vibmon.sensors.files.rows import Layout, Stretch, find_layout, read_rows
 from vibmon.sensors.files.source import Block, Source, warn
-from vibmon.sensors.files.stamps import could_be_time, find_stamps
+from vibmon.sensors.files.stamps import Stamps, find_stamps
 from vibmon.sensors.files.stored import StoredFile
+from vibmon.sensors.lines.axes import find_axes
+from vibmon.sensors.lines.names import acceleration_unit, stated_unit, time_unit_s
 from vibmon.units import Unit
 
 MAX_UNREADABLE_SHARE = 0.05  # more than noise on a wire explains: the file is being misunderstood
 FEW_ROWS = 3  # so many may be unreadable in a file of any length
-MAX_TAGS = 8  # a column with no more values than this may say which sensor a row is from
 
 _SETTING = r"""(?:[\s_]*[(\[]?(?P<before>k?hz|[mu]?s)[)\]]?)?["\s:=,;]+(?P<value>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"""
 _AFTER = r"""["\s,;]*(?P<after>k?hz|[mu]?s\b)?"""
 _RATE = r"sampl[a-z]*[ _]?(?:rate|freq[a-z]*)|sampled at|data[ _]?rate|\brate(?=_hz)|\bodr|\bfs"
 STATED_RATE = re.compile(f"(?:{_RATE}){_SETTING}{_AFTER}")
 STATED_INTERVAL = re.compile(rf"(?:sampl[a-z]*[ _]?(?:interval|period)|\bdelta[ _]?[xt]|\bdt){_SETTING}{_AFTER}")
-STATED_UNIT = re.compile(r"""\bunits?["\s]*[:=,;\t]["\s]*([^\s,;"]+)""")
+STATED_UNIT = re.compile(r"""\bunits?[" \t]*[:=,;\t][" \t]*([^\s,;"]+)""")
 
 
 def text_source(file: StoredFile, wanted: str | None) -> Source:
     layout = find_layout(file)
-    picked = chosen(layout.columns, wanted) if wanted else find_axes(layout.columns)
-    axes = [layout.columns[index] for index in picked]
-    others = [each for each in layout.columns if each.number - 1 not in picked and each.form == axes[0].form]
-    times = [each.number - 1 for each in others if could_be_time(each)]
-    tags = [each for each in others if _could_be_tag(each)]
+    axes = find_axes(layout.columns, wanted)
+    for axis in axes.columns:
+        refuse_grouping(axis, layout.decimal_comma)
+    picked, count, preamble, reader = axes.indexes, axes.count, layout.preamble, layout.reader
 
-    first = next(read_rows(file, layout, picked, [*times, *(each.number - 1 for each in tags)]))
-    for tag in tags:
-        _refuse_mixed_sensors(first, tag)
-    stamps = find_stamps(layout, times, first.cells)
+    def stretches(stamps: Stamps | None) -> Iterator[Stretch]:
+        columns = [*picked, *(stamps.indexes if stamps else ())]
+        return read_rows(file, preamble, reader(columns, len(picked)), stamps.digits if stamps else 0)
+
+    def blocks() -> Iterator[Block]:
+        for values in _checked(file, stretches(stamps)):
+            yield Block.of(values[:, : len(picked)], count, stamps.read(values[:, len(picked) :]) if stamps else None)
+
+    # A stamp is on the line of the first axis, or on a line of its own that comes as often.
+    lead, widths = axes.columns[0], Counter(each.form for each in layout.columns)
+    others = [
+        replace(each, title="", words="", unit="") if each.title == lead.title else each  # Accel: 5170, 1, 2, 3
+        for each in layout.columns
+        if each not in axes.columns
+        and (each.form == lead.form or (widths[each.form] == 1 and abs(len(each.cells) - len(lead.cells)) < 2))
+    ]
+    stamps = find_stamps(others, lambda stamps: next(stretches(stamps)).rows.values[:, len(picked) :])
     if not stamps and (unread := [each for each in others if each.named_time and any(each.cells)]):
         warn(
             file.name, f"{unread[0].label!r} is not used as a clock: it holds {', '.join(unread[0].cells[:3])!r:.100}."
         )
-
-    def blocks() -> Iterator[Block]:
-        for rows in _checked(file, picked, read_rows(file, layout, picked, [stamps.index] if stamps else [])):
-            yield Block(rows.values, stamps.read(rows.cells) if stamps else None)
-
+    first = next(stretches(None))
+    per_byte = first.rows.values.size / count / max(len(first.data), 1)
     return Source(
-        kind=layout.kind + (", with decimal commas" if layout.decimal_comma else ""),
-        axes=tuple(axis.label for axis in axes),
+        kind=layout.kind
+        + ", with decimal commas" * layout.decimal_comma
+        + f", {len(picked) // count} samples a line" * (len(picked) > count),
+        axes=axes.labels,
         blocks=blocks,
-        unit=stated_unit(axes) or _preamble_unit(layout),
+        unit=stated_unit(axes.columns) or _preamble_unit(layout),
         rate_hz=_preamble_rate_hz(layout),
         clock=stamps.clock if stamps else None,
-        samples_hint=None if file.gzipped else file.path.stat().st_size * len(first.values) // max(len(first.text), 1),
+        samples_hint=None if file.gzipped else round(file.path.stat().st_size * per_byte),
     )
 
 
-def _checked(file: StoredFile, picked: Sequence[int], blocks: Iterator[Rows]) -> Iterator[Rows]:
-    """Refuse a file in which many rows cannot be read, and mention a few."""
+def _checked(file: StoredFile, stretches: Iterator[Stretch]) -> Iterator[np.ndarray]:
+    """Refuse a file in which many rows cannot be read, and mention a few. A logger's own `nan` is read as meant."""
     total = unreadable = passed_over = 0
     example = note = ""
-    for rows in blocks:
-        cells, wordy = rows.cells, rows.passed_over(picked)
-        # A row of `nan` is a logger's own mark for a lost sample, and was read as meant.
-        bad = cells.filter(pl.col("ragged") | pl.any_horizontal(pl.col("^number .*$").is_null()))["line"]
-        total, unreadable, passed_over = total + len(cells), unreadable + len(bad), passed_over + len(wordy)
+    for stretch in stretches:
+        values, starts, is_bad, wordy = stretch.rows
+        bad = starts[is_bad]
+        total, unreadable, passed_over = total + len(values), unreadable + len(bad), passed_over + len(wordy)
         if len(bad) and not example:
-            example = rows.quote(bad[0])
+            example = stretch.quote(bad[0])
         if len(wordy) and not note:
-            note = rows.quote(wordy[0])
+            note = stretch.quote(wordy[0])
         if unreadable + passed_over > max(FEW_ROWS, MAX_UNREADABLE_SHARE * total) and unreadable > FEW_ROWS:
             raise VibmonError(
                 f"{unreadable:,} of {total:,} rows lack a plain number for each axis, the first at {example}. "
                 "Correct them, or give other columns with --columns."
             )
-        if len(cells):
-            yield rows
+        if len(values):
+            yield values
     if unreadable:
         warn(file.name, f"unreadable rows count as lost samples: {unreadable:,}, the first at {example}.")
     if passed_over:
         warn(file.name, f"lines of other text were passed over: {passed_over:,}, the first at {note}.")
 
 
-def _could_be_tag(column: Column) -> bool:
-    named = re.search(r"sensor|device|type|\bid\b|address|channel", column.words)
-    return bool(named or not column.numeric) and 1 < len(set(column.cells) - {""}) <= MAX_TAGS
-
-
-def _refuse_mixed_sensors(rows: Rows, tag: Column) -> None:
-    """Rows of an accelerometer and a gyroscope, or of two sensors, may take turns under one header."""
-    whole = (abs(rows.values) < np.finfo(np.float32).max).all(axis=1)
-    values, tags = rows.values[whole], rows.cells[str(tag.number - 1)].fill_null("").to_numpy()[whole]
-    if len(values) < 50 or np.mean(tags[1:] != tags[:-1]) < 0.05:
-        return
-    groups = [values[tags == each] for each in set(tag.cells) if np.count_nonzero(tags == each) > 1]
-    within = sum(len(group) * group.var(axis=0) for group in groups) / len(values)
-    if groups and (2 * within < values.var(axis=0)).any():
-        raise VibmonError(f"rows from several sensors take turns, going by {tag.label!r}. Save each to its own file.")
-
-
-def _settings(layout: Layout) -> Sequence[str]:
-    return [line.lower() for line in layout.preamble]
-
-
 def _preamble_unit(layout: Layout) -> Unit | None:
-    units = {acceleration_unit(found) for line in _settings(layout) for found in STATED_UNIT.findall(line)} - {None}
+    units = {acceleration_unit(found) for found in STATED_UNIT.findall(layout.preamble.lower())} - {None}
     return units.pop() if len(units) == 1 else None
 
 
 def _preamble_rate_hz(layout: Layout) -> float | None:
     """The rate that the title block states, if it states just one."""
     rates_hz = set()
-    for line in _settings(layout):
+    for line in layout.preamble.lower().splitlines():
         for found in (*STATED_RATE.finditer(line), *STATED_INTERVAL.finditer(line)):
             value, unit = found["value"], found["before"] or found["after"] or ""
             if not layout.decimal_comma:

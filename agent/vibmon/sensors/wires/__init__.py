@@ -13,7 +13,7 @@ def make_parser(sensor: SensorConfig, axes: int | None = None) -> Parser:
     """A parser that gives this sensor's samples in g. `axes` is how many are expected, if that is known."""
     if sensor.wire == "text":
         return text.TextParser(
-            sensor.counts_per_g or (sensor.unit and sensor.unit.per_g), sensor.columns, axes, sensor.zero
+            sensor.unit.per_g if sensor.unit else sensor.counts_per_g, sensor.columns, axes, sensor.zero
         )
     kind = witmotion.WitmotionParser if sensor.wire == "witmotion" else frames.FramesParser
     return kind(per_g(sensor), sensor.zero)

@@ -1,4 +1,4 @@
-"""`text`: a sample a line, among labels, stamps, extra columns and chatter. The layout is learned from the lines."""
+"""`text`: whatever a program prints, among stamps, other sensors and chatter. The layout is learned from the lines."""
 
 import string
 from collections import defaultdict
@@ -7,12 +7,20 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.wires.layout import Layout, find_layout
-from vibmon.sensors.wires.lines import MAX_LINE_BYTES, list_lines, read_samples
+from vibmon.sensors.lines import scanner
+from vibmon.sensors.lines.axes import find_axes
+from vibmon.sensors.lines.cells import plain
+from vibmon.sensors.lines.names import stated_unit
+from vibmon.sensors.lines.printed import Gatherer, understand
+from vibmon.sensors.lines.scanner import COUNT, END, GARBLED, MISSES, SHAPE, START
+from vibmon.sensors.scale import Scale
 from vibmon.sensors.wires.parser import NO_SAMPLES, Parser, Samples
 
 LAYOUT_LINES = 32  # lines of one shape that make a layout: more than boot text has, and enough to tell a stamp
-HELD_LINES = 8 * LAYOUT_LINES  # they must come within this many lines
+LONG_LINE_VALUES = 48  # a quarter as many lines serve if they are this long, since they come seldom
+SECOND_LOOK_LINES = 128  # for a shape that was refused: more evidence, and less work while it lasts
+HELD_LINES, HELD_BYTES = 1024, 1 << 18  # they must come within so many
+MAX_LINE_BYTES = 1 << 14
 MAX_MISSES = 64  # after this many other lines in a row, the layout is learned again
 QUOTED_BYTES = 80
 PRINTABLE = string.printable.encode()
@@ -24,79 +32,85 @@ class TextParser(Parser):
     def __init__(
         self, per_g: float | None, columns: Sequence[str] = (), axes: int | None = None, zero: tuple[float, ...] = ()
     ) -> None:
+        """Without `per_g`, the values are in the unit printed beside them, or else in g."""
         super().__init__(per_g, zero)
-        self._wanted, self._axes = columns, axes
-        self.layout: Layout | None = None
-        self._others = np.empty(0, np.int64)
-        self._misses = MAX_MISSES
-        self._at_start = True
+        self._given, self._wanted, self._expected = self._scale, ",".join(columns), axes
+        self._gatherer: Gatherer | None = None
+        self._axes = 0
+        self._refused: dict[int, None] = {}
+        self._learning = self._at_start = True
 
     def reset(self) -> None:
         super().reset()
-        self._misses, self._at_start = MAX_MISSES, True
+        self._learning = self._at_start = True
+        self._refused.clear()
 
     def feed(self, data: bytes) -> Samples:
-        self._pending += data
+        data = plain(self._pending + data)
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        data, unfinished = data[:end], data[end : end + MAX_LINE_BYTES]
         parts: list[Samples] = []
-        while (self._misses < MAX_MISSES or self._learn()) and self.layout:
-            part, used, garbled, chatter, self._misses = read_samples(
-                np.frombuffer(self._pending, np.uint8),
-                self.layout.model,
-                self._others,
-                self.layout.columns,
-                1.0,
-                self._misses,
-                MAX_MISSES,
-            )
-            self.garbled += garbled
-            self.chatter += chatter
-            self._pending = self._pending[used:]
-            if self._at_start:
-                part, self._at_start = _without_cut_line(part), False
-            parts = [*parts, part] if parts and parts[0].shape[1] == part.shape[1] else [part]
-            if self._misses < MAX_MISSES:
-                self._pending = self._pending[: MAX_LINE_BYTES + 1]  # enough to know that the line is too long
+        while data:
+            if self._learning:
+                data = self._learn(data)
+            if self._learning or not (gatherer := self._gatherer):
                 break
-        return self._in_g(np.concatenate(parts)) if parts else NO_SAMPLES
+            gatherer.state[GARBLED] = 0
+            rows, used = gatherer.read(data, max_misses=MAX_MISSES)
+            self.garbled += int(gatherer.state[GARBLED]) * rows.values.shape[1] // self._axes
+            self.chatter += len(rows.chatter)
+            data, self._learning = data[used:], gatherer.state[MISSES] >= MAX_MISSES
+            values = rows.values.reshape(-1, self._axes)
+            if self._at_start and len(values):
+                values, self._at_start = _without_cut_line(values), False
+            part = self._in_g(values)
+            parts = [*parts, part] if parts and parts[0].shape[1] == part.shape[1] else [part]
+        self._pending = data + unfinished
+        return parts[0] if len(parts) == 1 else np.concatenate(parts or [NO_SAMPLES])
 
-    def _learn(self) -> bool:
-        """Look for a layout in the pending lines, and drop those before its first. Without one, keep the last few."""
-        data = self._pending
-        lines = list_lines(np.frombuffer(data, np.uint8))
+    def _learn(self, data: bytes) -> bytes:
+        """Look for a layout, and return the lines from its first on. Without one, return the last few."""
+        lines = scanner.scan_lines(scanner.padded(data), scanner.POINT, 0)[0]
         alike: defaultdict[int, list[int]] = defaultdict(list)
-        refused = {-1}
-        for index, shape in enumerate(lines[:, 2].tolist()):
-            if shape in refused:
-                continue
+        passed = 0
+        for index, (count, shape) in enumerate(lines[:, [COUNT, SHAPE]].tolist()):
             alike[shape].append(index)
-            latest = alike[shape][-LAYOUT_LINES:]
-            if len(latest) < LAYOUT_LINES or index - latest[0] >= HELD_LINES:
+            needed = (SECOND_LOOK_LINES if shape in self._refused else LAYOUT_LINES) // (
+                1 + 3 * (count >= LONG_LINE_VALUES)
+            )
+            if not count or len(alike[shape]) < needed or index - (first := alike[shape][-needed]) >= HELD_LINES:
                 continue
-            if not is_text(data[lines[latest[0], 0] : lines[index, 1]]):  # garbage repeats too, if the signal does
-                del alike[shape]
-                continue
-            if self._adopt(shape, [data[start:end] for start, end, _ in lines[latest]]):
-                shapes, counts = np.unique(lines[latest[0] : index, 2], return_counts=True)
-                self._others = shapes[counts >= LAYOUT_LINES // 2]
-                self.chatter += latest[0]
-                self._pending, self._misses, self.refusal = data[lines[latest[0], 0] :], 0, None
-                return True
-            refused.add(shape)
-        held = [data[start:end] for start, end, _ in lines[-HELD_LINES:]]
-        unfinished = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
+            window = data[lines[alike[shape][1 - needed], START] : lines[index, END] + 1]  # the first may be cut short
+            if is_text(window) and self._adopt(shape, window, data[lines[index, START] : lines[index, END]]):
+                self.chatter += first
+                return data[lines[first, START] :]
+            alike.clear()  # garbage repeats too, if the signal does
+            passed = index + 1
+        held = lines[max(passed, len(lines) - HELD_LINES) :]
+        held = held[held[:, START] >= len(data) - HELD_BYTES]
         self.chatter += len(lines) - len(held)
-        self._pending = b"\n".join(line[: MAX_LINE_BYTES + 1] for line in [*held, unfinished])
-        if len(refused) == 1:
-            self.refusal = _too_few(held[-LAYOUT_LINES:])
-        return False
+        if len(held) and not self._refused:
+            last, words = data[held[-1, START] : held[-1, END]], "and not 50 or more lines of numbers a second."
+            self.refusal = f"it prints lines like {_quoted(last)}, {words}" if is_text(data[-4096:]) else None
+        return data[held[0, START] :] if len(held) else b""
 
-    def _adopt(self, shape: int, lines: list[bytes]) -> bool:
-        if self.layout is None or shape != self.layout.model[2]:
+    def _adopt(self, shape: int, window: bytes, example: bytes) -> bool:
+        if not (self._gatherer and shape in self._gatherer.steps[:, SHAPE]):
             try:
-                self.layout = find_layout(lines, self._wanted, self._axes)
+                printed = understand(window.replace(b"\r", b"\n").replace(b"\n\n", b"\n"))
+                axes = find_axes(printed.columns, self._wanted, self._expected)
+                unit = stated_unit(axes.columns)
+                self._given.zeros(axes.count)
             except VibmonError as error:
-                self.refusal = f"it prints {_quoted(lines[-1])}: {error}"
+                self.refusal = f"it prints {_quoted(example)}: {error}"
+                self._refused = dict.fromkeys([*self._refused, shape][-MAX_MISSES:])
                 return False
+            self._gatherer, self._axes = Gatherer(printed, axes.indexes, len(axes.columns)), axes.count
+            self.stated = Scale(unit) if unit else None
+            self.columns = tuple(str(each.number) for each in axes.columns if axes.by_gravity)
+            self._scale = self._given if self._given.is_given else Scale(unit, zero=self._given.zero)
+        self._gatherer.state[:] = 0
+        self._learning, self.refusal, self._refused = False, None, {}
         return True
 
 
@@ -110,22 +124,15 @@ def is_text(data: bytes) -> bool:
     return len(data.translate(None, PRINTABLE)) <= len(data) / 4
 
 
-def _too_few(lines: list[bytes]) -> str | None:
-    """Why these lines make no layout; None if they are not even text."""
-    if not lines or not is_text(b"".join(lines)):
-        return None
-    return f"it prints lines like {_quoted(lines[-1])}, and not 50 or more lines of numbers a second."
-
-
 def _quoted(line: bytes) -> str:
     return repr(line[:QUOTED_BYTES].decode("ascii", "replace"))
 
 
-def _without_cut_line(samples: Samples) -> Samples:
+def _without_cut_line(values: np.ndarray) -> np.ndarray:
     """Opening a port in mid-line can leave `0.123,…` as `123,…`: a whole number, far beyond the rest."""
-    first = samples[0]
-    cut = (first == first.round()) & (abs(first) > 4 * np.nan_to_num(abs(samples[1:LAYOUT_LINES])).max())
-    return samples[1:] if cut.any() else samples
+    first = values[0]
+    cut = (first == first.round()) & (abs(first) > 4 * np.nan_to_num(abs(values[1:LAYOUT_LINES])).max(initial=0))
+    return values[1:] if cut.any() else values
 
 
 def encode(chunks: Iterable[Samples]) -> Iterator[bytes]:

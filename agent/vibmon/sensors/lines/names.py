@@ -1,16 +1,19 @@
-"""What a column's name says: which axis it is, whether it is time, and its unit."""
+"""A column of values, and what its name says: what it measures, whether it is time, and its unit."""
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.source import MAX_AXES
+from vibmon.sensors.lines.cells import DATED, DRESSED, MISSING, TIME, mostly
 from vibmon.units import Unit
 
+MAX_AXES = 3
 ACCELERATION_UNITS = {
     Unit.G: r"g|g's|gs|g-?force",
     Unit.MG: r"mg|milli-?g",
@@ -27,16 +30,19 @@ TIME_UNITS_S = {
     r"ns|nsecs?|nanos|nanoseconds?": 1e-9,
     r"min|minutes?": 60.0,
 }
-OTHER_UNIT = re.compile(r"°|^deg|^rad|dps$|^[uμnm]t$|gauss|^m?m(/s)?$|^[uμ]m$|^in/s$|pa$|%|^hz$|^rpm$")
+OTHER_UNIT = re.compile(r"°|^deg|^rad|dps$|^[uμnm]t$|gauss|^m?m(/s)?$|^[uμ]m$|^in/s$|pa$|%|hz\)?$|^rpm$")
 ACCELERATION = re.compile(r"acc(?!ura)|acel|beschl|vib|加速|ускор|^g ?f(orce)?\b|^(raw ?)?ac?( ?raw)?$")
-DERIVED = re.compile(r"lin|user|free|filt|grav|global|earth|world")
-OTHER_QUANTITY = re.compile(r"gyr|mag|angle|angul|euler|\brot(ation)?\b|quat|orient|\bvel|speed|displ|\bpos\b|temp")
-SUMMARY = re.compile(r"\b(abs|absolute|total|norm|rms|resultant|sum)\b")
-TIME = re.compile(
+OTHER_QUANTITY = re.compile(
+    r"gyr|^gy ?[xyz]?$|mag|compass|angle|angul|euler|\brot(ation)?\b|quat|orient|\b(vel|pos\b|roll|pitch|yaw|ypr)"
+    r"|speed|displ|temp|therm"
+)
+TIME_NAME = re.compile(
     r"time|\bdate|stamp|epoch|elapsed|millis|micros|nanos|second|zeit|temps|tiempo|tempo\b|时间|^(t|ts|[mun]s)\b"
 )
 COUNTER = re.compile(r"^(n|i|no|nr|id|idx|index|seq|row|count|counter|sample|(sample|packet) ?(n|count|index|id).*)$")
 SHOWN_COLUMNS = 12
+LEAST_RISES = 5  # a quiet axis may step up once or twice; a stamp keeps rising
+RISES_FOR_A_FALL = 7  # a counter may wrap; vibration falls as often as it rises
 
 
 def folded(text: str) -> str:
@@ -64,8 +70,11 @@ def is_unit(text: str) -> bool:
 def split_unit(title: str) -> tuple[str, str]:
     """A name and its unit, from `Acc X (g)`, `acc_x_mg` or `t/ms`."""
     title = unicodedata.normalize("NFKC", title).strip()
+    if indexed := re.fullmatch(r"(.+?)[(\[](\d)[)\]]", title):
+        name, unit = split_unit(indexed[1])
+        return f"{name} {indexed[2]}", unit
     for found in reversed(list(re.finditer(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]", title))):
-        if folded(found[1]) not in ("x", "y", "z"):
+        if not re.fullmatch("[xyz, ]+", folded(found[1])):
             return title[: found.start()] + title[found.end() :], found[1]
     for found in re.finditer(r"[\s_/,.-]+(in\s+)?|(?<=[a-z])(?=[A-Z])", title):
         if found.start() and is_unit(rest := title[found.end() :]) and " " not in rest:
@@ -78,15 +87,14 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     number: int  # from 1
-    title: str = ""  # as the file has it
+    title: str = ""  # as it is written
     words: str = ""  # its name, and that of its group, without the unit
     unit: str = ""
-    numeric: bool = False
-    rises: bool = False  # as time stamps and counters do
-    cells: tuple[str, ...] = ()  # some of them
+    cells: Sequence[str] = ()  # its first few, if it is text
+    values: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same as numbers, finite where they are
     form: int = 0  # which kind of line it is on, where several kinds take turns
 
     @classmethod
@@ -107,11 +115,53 @@ class Column:
 
     @property
     def named_time(self) -> bool:
-        return bool(time_unit_s(self.unit) or (TIME.search(self.words) and not is_unit(self.unit)))
+        return bool(time_unit_s(self.unit) or (TIME_NAME.search(self.words) and not is_unit(self.unit)))
 
     @property
     def named_counter(self) -> bool:
         return bool(COUNTER.search(self.words))
+
+    @property
+    def named_acceleration(self) -> bool:
+        return bool(acceleration_unit(self.unit) or ACCELERATION.search(re.sub(r" ?[xyz]$|^[xyz] ?", "", self.words)))
+
+    @property
+    def named_otherwise(self) -> bool:
+        gravity_alone = "grav" in self.words and not ACCELERATION.search(self.words)
+        return bool(gravity_alone or OTHER_QUANTITY.search(self.words) or OTHER_UNIT.search(_plain_unit(self.unit)))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return self.values[abs(self.values) < 1e30]
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether it is meant as numbers, even if they are dressed in a way that cannot be read."""
+        given = [cell for cell in self.cells if cell and not MISSING.fullmatch(cell)]
+        return mostly(DRESSED, given) and not mostly(DATED, given) if self.cells else bool(len(self.numbers))
+
+    @cached_property
+    def holds_times(self) -> bool:
+        return mostly(TIME, self.cells)
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether it is written without decimals."""
+        return not re.search("[.,]", "".join(self.cells)) and bool((self.numbers % 1 == 0).all())
+
+    @cached_property
+    def changes(self) -> bool:
+        """Whether it goes both up and down, which no date does."""
+        steps = np.diff(self.numbers)
+        return bool((steps > 0).any() and (steps < 0).any())
+
+    @cached_property
+    def rises(self) -> bool:
+        """Whether it climbs as time stamps and counters do: by small steps, and falling only all at once."""
+        steps = np.diff(self.numbers)
+        up, down = steps[steps > 0], steps[steps < 0]
+        wraps = len(up) >= max(LEAST_RISES, RISES_FOR_A_FALL * len(down)) and (-down > 2 * np.median(up)).all()
+        return bool(wraps or len(up) >= max(LEAST_RISES, 30 * len(down)))
 
 
 def listing(columns: Sequence[Column]) -> str:
@@ -127,41 +177,14 @@ def chosen(columns: Sequence[Column], wanted: str, most: int = MAX_AXES) -> list
         found = [each for each in columns if word in (folded(each.title), folded(split_unit(each.title)[0]))]
         if word.isdecimal():
             found = [each for each in columns if str(each.number) == word] or found
-        if not word or len(found) != 1:
+        shared = len(found) == MAX_AXES == found[-1].number - found[0].number + 1  # as in `S1: 1, 2, 3`
+        if not word or (len(found) != 1 and not shared):
             fault = "several columns are" if word and found else "no column is"
             raise VibmonError(f"--columns: {fault} called {word!r}. There are: {listing(columns)}.")
-        picked.append(found[0].number - 1)
+        picked += [each.number - 1 for each in found]
     if len(picked) > most or len(set(picked)) < len(picked):
         raise VibmonError(f"--columns takes up to {most} columns, each once.")
     return picked
-
-
-def find_axes(columns: Sequence[Column]) -> list[int]:
-    """The indexes of the accelerometer's axes, in x, y, z order."""
-    usable = [each for each in columns if not _measures_something_else(each)]
-    if families := _families(usable):
-        best = max(map(_likeness, families))
-        likeliest = [family for family in families if _likeness(family) == best]
-        found = [each for family in likeliest for each in family]
-        certain = len(likeliest) == 1 and len(found) <= MAX_AXES
-        if best == 0 or len(found) < MAX_AXES:  # then any other column named as acceleration may be an axis
-            rest = [
-                each for each in usable if each not in found and not (each.named_time or SUMMARY.search(each.words))
-            ]
-            found += (rivals := list(filter(_named_acceleration, rest)))
-            certain &= not rivals
-    else:
-        found = [each for each in usable if each.numeric and not (each.named_time or each.named_counter)]
-        found = [each for each in found if _named_acceleration(each)] or [each for each in found if not each.rises]
-        found = [each for each in found if not SUMMARY.search(each.words)] or found
-        alike = {re.sub(r"\d+|\b[a-z]$", "", each.words) for each in found}
-        certain = 0 < len(found) <= MAX_AXES and (len(alike) == 1 or all(map(_named_acceleration, found)))
-    if not certain:
-        raise VibmonError(
-            f"cannot tell which columns are the axes, among {listing(found or columns)}. "
-            f"Give up to {MAX_AXES} with --columns, by name or number; a row must hold one sample."
-        )
-    return [each.number - 1 for each in found]
 
 
 def stated_unit(axes: Sequence[Column]) -> Unit | None:
@@ -169,30 +192,3 @@ def stated_unit(axes: Sequence[Column]) -> Unit | None:
     if len(units) > 1:
         raise VibmonError(f"the columns {listing(axes)} have different units. Give the axes with --columns.")
     return units.pop() if units else None
-
-
-def _named_acceleration(column: Column) -> bool:
-    return bool(acceleration_unit(column.unit) or ACCELERATION.search(re.sub(r" ?[xyz]$|^[xyz] ?", "", column.words)))
-
-
-def _measures_something_else(column: Column) -> bool:
-    gravity_alone = "grav" in column.words and not ACCELERATION.search(column.words)
-    return bool(gravity_alone or OTHER_QUANTITY.search(column.words) or OTHER_UNIT.search(_plain_unit(column.unit)))
-
-
-def _families(columns: Sequence[Column]) -> list[list[Column]]:
-    """Sets of columns whose names differ only in an x, y or z, which holds in any language."""
-    by_stem: dict[tuple[str, str], list[tuple[str, Column]]] = defaultdict(list)
-    for column in columns:
-        name = column.words.replace(" ", "")
-        for letter in re.finditer("[xyz]", name):
-            by_stem[name[: letter.start()], name[letter.end() :]].append((letter[0], column))
-    families = [sorted(members, key=lambda member: member[0]) for members in by_stem.values()]
-    return [[column for _, column in members] for members in families if members[0][0] != members[-1][0]]
-
-
-def _likeness(family: Sequence[Column]) -> int:
-    """How surely a family is the accelerometer's own signal."""
-    if any(map(_named_acceleration, family)):
-        return 1 if DERIVED.search(family[0].words) else 2
-    return 1 if re.fullmatch(r"(axis ?)?[xyz]( ?axis)?", family[0].words) else 0

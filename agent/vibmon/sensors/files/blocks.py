@@ -3,26 +3,28 @@
 import io
 from collections.abc import Iterator
 
+import numpy as np
+
 from vibmon.errors import VibmonError
 from vibmon.sensors.files.stored import StoredFile
+from vibmon.sensors.lines.cells import plain
 
 MAX_LINE_CHARS = 100_000
 BLOCK_CHARS = 1_000_000
 
 
-def text_blocks(file: StoredFile) -> Iterator[tuple[int, str]]:
+def text_blocks(file: StoredFile) -> Iterator[tuple[int, bytes]]:
     """Each block with the number of its first line. No block ends inside a quoted cell."""
-    if file.start[:256].count(0) > len(file.start[:256]) / 4:
-        raise VibmonError("this is not UTF-8 text: it may be UTF-16, or a binary file. Save it as CSV in UTF-8.")
+    file.refuse_binary()
     number = 1
     with io.TextIOWrapper(file.open(), "utf-8-sig", errors="replace") as stream:
         while text := stream.read(BLOCK_CHARS):
             text += stream.readline(MAX_LINE_CHARS + 1)
-            if text.count('"') % 2:
+            if '"' in text and text.count('"') % 2:
                 text += _rest_of_quote(stream)
             _refuse_long_line(text, number)
-            yield number, text if text.endswith("\n") else text + "\n"
-            number += text.count("\n")
+            yield number, (data := plain((text if text.endswith("\n") else text + "\n").encode()))
+            number += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _rest_of_quote(stream: io.TextIOBase) -> str:
