@@ -55,7 +55,8 @@ class Table:
         def read(data: bytes, digits: int) -> Rows:
             cells, starts = self.scan(data, needed, digits)
             first, last, beyond = (cells[:, needed.index(at)] for at in (0, self.last, self.width))
-            failed, empty = (test(cells.T[:axes], order="C").sum(axis=0) for test in (np.isinf, np.isneginf))
+            by_axis = cells.T[:axes].copy()
+            failed, empty = np.isinf(by_axis).sum(axis=0), (by_axis == EMPTY).sum(axis=0)
             unreadable = (failed > 0) | (last == EMPTY) | np.isfinite(beyond)
             kept, wordy = np.less(failed, axes), np.zeros(len(cells), bool)
             marked = np.isin(np.frombuffer(data, np.uint8)[starts], list(b"#/%"))
