@@ -37,7 +37,7 @@ def summarise(snapshots: Sequence[Snapshot]) -> MachineSummary:
     return MachineSummary(
         condition=machine.condition,
         running=max((runs for one in snapshots if (runs := _runs(one.reading)) is not None), default=None),
-        run_h=max((round(one.run_h, 2) for one in snapshots if one.run_h is not None), default=None),
+        run_h=max((round(one.run_h, 3) for one in snapshots if one.run_h is not None), default=None),
         starts=max((one.starts for one in snapshots if one.starts is not None), default=None),
         reason=worst.reason or (events[-1].reason if events else None),
         finding=next((point.finding for point in points if point.finding), None),

@@ -86,16 +86,20 @@ class Publisher:
         if not self._delivery:
             return []
         self._delivery.tick(now)
-        if not (messages := self._session.take_messages()):
-            return []
-        newest = {message.topic: message for message in messages}
-        for feed in self._speeds.values():
-            if feed.topic in newest:
-                feed.take(newest[feed.topic], now)
-        if self._home_assistant and BIRTH_TOPIC in newest and newest[BIRTH_TOPIC].payload == ONLINE.encode():
+        commands = []
+        home_assistant_started = False
+        for message in self._session.take_messages():
+            name = message.topic
+            if name == BIRTH_TOPIC:
+                home_assistant_started = message.payload == ONLINE.encode()
+            elif name in self._commands.names and (command := self._commands.parse(message)):
+                commands.append(command)
+            for feed in self._speeds.values():
+                if feed.topic == name:
+                    feed.take(message, now)
+        if home_assistant_started and self._home_assistant:
             self._home_assistant.announce(self._session, now)
-        commands = (self._commands.parse(message) for message in messages if message.topic in self._commands.names)
-        return [command for command in commands if command]
+        return commands
 
     def speed(self, sensor: str, now: float) -> GivenSpeed:
         """What the sensor's `speed_topic` says, as of the last tick."""
