@@ -155,7 +155,7 @@ def test_a_bug_that_one_sensor_meets_is_its_fault_alone_and_is_logged_once(tmp_p
     config = write_config(tmp_path / "vibmon.toml", good, bad)
     daemon = Daemon(tmp_path / "data", "--config", config, environment={"PYTHONPATH": str(tmp_path)})
     with Sensor(good["port"]), Sensor(bad["port"]), daemon:
-        daemon.wait_for(lambda: live(daemon)["bad"].link.samples > 3000)
+        wait_for(lambda: live(daemon)["bad"].link.samples > 3000)
         states = {name: snapshot.reading.state for name, snapshot in live(daemon).items()}
     assert states == {"good": "ok", "bad": "sensor_fault"}
     assert daemon.log.count("Traceback") == 1
