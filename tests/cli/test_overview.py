@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.overview import Point, by_machine, headline
-from vibmon.reading import Event, Reading, State, iso_time
+from vibmon.reading import Event, EventKind, Reading, State, iso_time
 from vibmon.report.rows import fleet_row
 from vibmon.report.status import point_lines
-from vibmon.snapshot import Acknowledgement, LinkQuality, OpenAlarm, Snapshot
+from vibmon.snapshot import Acknowledgement, Forecast, LinkQuality, OpenAlarm, Snapshot
+from vibmon.store.standing import standing
 from vibmon.wording import duration
 
 FIRST_RELEASE = Path(__file__).with_name("snapshot-0.1.json").read_text()
@@ -107,6 +108,22 @@ def test_only_a_running_machine_with_a_class_and_current_news_has_a_zone():
         point("a", online=False, iso_class="medium-rigid").zone,
     ]
     assert zones == ["D", "B", None, None, None]
+
+
+def test_a_note_stands_for_a_week():
+    def shown(days_ago):
+        note = Event(kind=EventKind.NOTE, time=iso_time(time.time() - days_ago * 86_400))
+        return standing(point("a").known, [note], None).note == note
+
+    assert [shown(6.9), shown(7.1)] == [True, False]
+
+
+def test_a_forecast_is_dropped_once_the_verdict_has_overtaken_it():
+    def kept(forecast):
+        return [bool(standing(point("a", state, forecast=forecast).known, [], None).forecast) for state in VERDICTS]
+
+    assert kept(Forecast("No trend.")) == [True, False, False]
+    assert kept(Forecast("In 2 days.", 24, 48, 96)) == [True, True, False]
 
 
 ADVISED = OpenAlarm(event=Event(advice="Plan a change."), worsened=Event(advice="Stop it."))

@@ -1,10 +1,17 @@
+import sys
 from typing import Annotated
 
 import typer
 
+WEAR_S = 40
 
-def demo(seconds: Annotated[int, typer.Option(min=10, help="How long the motor runs.")] = 40) -> None:
-    """Watch the real daemon catch a wearing bearing on a simulated motor. It needs no hardware and no root.
+
+def demo(
+    seconds: Annotated[int | None, typer.Option(min=10, help="Let the bearing wear for this long, then end.")] = None,
+) -> None:
+    """Watch the real daemon and web page catch a wearing bearing on simulated machines.
+
+    It needs no hardware and no root. The bearing wears for 40 s; in a terminal, the page then stays up until Ctrl-C.
 
     Example: vibmon demo
     """
@@ -14,4 +21,4 @@ def demo(seconds: Annotated[int, typer.Option(min=10, help="How long the motor r
 
     from vibmon.daemon.demo import run_demo
 
-    run_demo(seconds, signals)
+    run_demo(seconds or WEAR_S, stay=not seconds and sys.stdout.isatty(), signals=signals)

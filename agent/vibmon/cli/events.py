@@ -24,7 +24,8 @@ def events(
         rows = [asdict(event) for event in history.events(store, span, sensor and store.pick_sensor(sensor))]
     if form is Format.TABLE:
         for row in rows:
-            row["reason"] = " ".join(filter(None, (row["reason"], row["finding"], row["advice"])))
+            finding = row["finding"] and f"Finding: {row['finding']}."
+            row["reason"] = " ".join(filter(None, (row["reason"], finding, row["advice"])))
     print_rows(rows, form, ("time", "sensor", "kind", "state", "reason"))
     if not rows:
         say(f"No events are stored{' for that time' if since or until else ' yet'}.")

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from vibmon.overview import Point
 from vibmon.reading import FLAGGED, Event, Reading, State
-from vibmon.report.old_status import statuses as statuses
 from vibmon.report.words import CAUSES, losses
 from vibmon.snapshot import Acknowledgement, BrokerStatus, LinkQuality, NotifierStatus, Snapshot, StoreStatus
+from vibmon.wording import duration
 
 if TYPE_CHECKING:
     from vibmon.report.node import NodeStatus
@@ -42,6 +42,8 @@ def node_lines(node: "NodeStatus") -> list[Line]:
         lines.append(("broker", f"{node.broker.broker}, {'connected' if node.broker.connected else 'connecting'}"))
     if (notifier := node.notifications) and not notifier.fault:
         lines.append(("notify", f"services: {notifier.services}, messages waiting: {notifier.waiting:,}"))
+    if node.disk.clock_unset:
+        lines.append(("clock", "not synchronised; times are corrected if it is set"))
     return lines + trouble_lines(node.disk, node.broker, node.notifications)
 
 
@@ -112,11 +114,9 @@ def _measured(point: Point) -> Draft:
     )
     yield "levels", ", ".join(words.format(value) for value, words in levels if value is not None)
     if known.run_h:
-        yield "running", f"{known.run_h:,.1f} h, starts: {known.starts or 0:,}"
+        yield "running", f"{duration(known.run_h * 3600)}, starts: {known.starts or 0:,}"
     if known.model:
         yield "model", f"{known.model}{' (provisional)' if known.learning else ''}"
-    if reading.clock_unset:
-        yield "clock", "not synchronised; times are corrected if it is set"
 
 
 def _progress(known: Snapshot, online: bool) -> Draft:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vibmon.reading import FLAGGED, Event, EventKind, State
-from vibmon.snapshot import OpenAlarm, Snapshot
+from vibmon.reading import FLAGGED, Event, EventKind, State, epoch_s
+from vibmon.snapshot import Forecast, OpenAlarm, Snapshot
 from vibmon.store.database import Store
 from vibmon.store.records import EVENT_COLUMNS, as_event
 
+NOTE_STANDS_S = 7 * 86_400  # long enough for every shift to have seen it
 _LAST_OF_EACH_KIND = f"""
     SELECT {EVENT_COLUMNS} FROM events WHERE id IN (SELECT max(id) FROM events WHERE sensor = ? GROUP BY kind)
     ORDER BY id
@@ -23,7 +24,7 @@ def with_events(store: Store, snapshot: Snapshot, baseline_since: str | None) ->
 def standing(snapshot: Snapshot, events: Sequence[Event], baseline_since: str | None) -> Snapshot:
     """The same from the sensor's `events`, oldest first."""
     last = {event.kind: event for event in events}
-    fault, finding = last.get(EventKind.SENSOR), last.get(EventKind.FINDING)
+    fault, finding, note = map(last.get, (EventKind.SENSOR, EventKind.FINDING, EventKind.NOTE))
     flagged = snapshot.reading and snapshot.reading.condition in FLAGGED
     return replace(
         snapshot,
@@ -31,8 +32,15 @@ def standing(snapshot: Snapshot, events: Sequence[Event], baseline_since: str | 
         alarm=_explained(snapshot.alarm or OpenAlarm(), events) if flagged else None,
         sensor_fault=fault if fault and fault.state == State.SENSOR_FAULT else None,
         baseline_finding=finding if finding and (finding.time or "") >= (baseline_since or "") else None,
-        note=last.get(EventKind.NOTE),
+        note=note if note and note.time and epoch_s(snapshot.time) - epoch_s(note.time) < NOTE_STANDS_S else None,
+        forecast=_unless_overtaken(snapshot.forecast, snapshot.reading and snapshot.reading.condition),
     )
+
+
+def _unless_overtaken(forecast: Forecast | None, condition: object) -> Forecast | None:
+    """It is minutes old, so it may still call a machine healthy that has since been flagged."""
+    overtaken = condition == State.ALARM or (condition == State.WARNING and forecast and forecast.likely_h is None)
+    return None if overtaken else forecast
 
 
 def _explained(alarm: OpenAlarm, events: Sequence[Event]) -> OpenAlarm:
