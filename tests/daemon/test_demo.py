@@ -57,7 +57,8 @@ def test_health_falls_and_the_suggested_commands_work(tmp_path, vibmon):
         return json.loads(vibmon(*words, "--data-dir", data_dir, "--format", "json").stdout)
 
     health = [reading["health"] for reading in stored("history", "--sensor", "pump-drive-end")]
-    assert health[1] > 0.5 > health[-1]
+    judged = [value for value in health if value is not None]
+    assert judged[0] > 0.5 > judged[-1]
     assert len(stored("history", "--rollups", "--sensor", "fan")) >= 7 * 24 * 6
     assert {row["sensor"]: row["condition"] for row in stored("status")[1:]} == {
         "pump-free-end": "ok",
