@@ -1,4 +1,4 @@
-"""Kernel PCA against the textbook steps, worked in plain numpy."""
+"""Kernel PCA against scikit-learn's."""
 
 import tracemalloc
 
@@ -6,40 +6,27 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.decomposition import KernelPCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_kernels
+from sklearn.preprocessing import KernelCenterer
 
 from vibmon.analysis.kernel_pca import Kernel, Maps
 from vibmon.errors import VibmonError
 
-FORMULAS = {
-    "rbf": lambda x, y, width: np.exp(-((x[:, None] - y) ** 2).sum(axis=2) / width),
-    "polynomial": lambda x, y, width: (x @ y.T / width + 1) ** 3,
-    "sigmoid": lambda x, y, width: np.tanh(x @ y.T / width + 1),
-}
 
-
-def textbook(healthy, others, formula, width):
-    """The projections of `others`, and the variance shares."""
-    healthy, others = healthy - healthy.mean(axis=0), others - healthy.mean(axis=0)
-    gram, cross = formula(healthy, healthy, width), formula(others, healthy, width)
-
-    def centred(matrix):
-        return matrix - gram.mean(axis=0) - matrix.mean(axis=1, keepdims=True) + gram.mean()
-
-    values, vectors = np.linalg.eigh(centred(gram))
-    top = values[:-4:-1]
-    return centred(cross) @ vectors[:, :-4:-1] / np.sqrt(top), top / values[values > 0].sum()
-
-
-@given(st.integers(0, 10_000), st.sampled_from(sorted(FORMULAS)))
+@given(st.integers(0, 10_000), st.sampled_from(["rbf", "polynomial", "sigmoid"]))
 def test_projections_use_the_training_centring(seed, name):
     rng = np.random.default_rng(seed)
     healthy, others = rng.normal(-60, [5, 3, 2, 1, 1], (40, 5)), rng.normal(-55, 4, (9, 5))
-    maps = Maps(healthy, others, Kernel(name))
-    for method, formula in enumerate([lambda x, y, _: x @ y.T, FORMULAS[name]]):
-        points, shares = textbook(healthy, others, formula, maps.width)
-        np.testing.assert_allclose(abs(maps.project(others)[:, method, :3]), abs(points), atol=1e-6)
-        np.testing.assert_allclose(maps.shares[method], shares, atol=1e-9)
+    maps, mean = Maps(healthy, others, Kernel(name)), healthy.mean(axis=0)
+    for method, metric in enumerate(["linear", name]):
+        settings = {"metric": metric, "filter_params": True, "gamma": 1 / maps.width, "degree": 3, "coef0": 1}
+        gram, cross = (pairwise_kernels(each - mean, healthy - mean, **settings) for each in (healthy, others))
+        theirs = KernelPCA(3, kernel="precomputed").fit(gram)
+        variance = np.linalg.eigvalsh(KernelCenterer().fit_transform(gram)).clip(0).sum()
+        np.testing.assert_allclose(abs(maps.project(others)[:, method, :3]), abs(theirs.transform(cross)), atol=1e-6)
+        np.testing.assert_allclose(maps.shares[method], theirs.eigenvalues_ / variance, atol=1e-7)
 
 
 def test_what_is_off_the_map_is_measured():

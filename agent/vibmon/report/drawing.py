@@ -83,8 +83,8 @@ class Sheet(Artist):
         pixels = np.asarray(renderer.buffer_rgba())  # type: ignore[no-untyped-call]
         pixels.fill(255)
         self.draw(renderer)
-        picture = Image.frombuffer("RGBA", (width, height), pixels).convert("RGB")
-        picture.quantize(method=Image.Quantize.FASTOCTREE).save(image, "png", compress_level=3)  # a third of the size
+        picture = Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE)  # a third of the size
+        picture.save(image, "png", compress_level=3)
         return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
@@ -192,8 +192,8 @@ class _Panel:
             start, end = self._x([mark.at, mark.to or mark.at])
             if end < self._left or start > self._right:
                 continue
-            alpha = 0.5 if mark.to is None else 0.25
-            self._pen.box(max(start, self._left) - 0.3, self._bottom, end + 0.3, self._top, mark.colour, alpha)
+            alpha = 0.45 if mark.to is None else 0.25
+            self._pen.box(max(start, self._left) - 0.5, self._bottom, end + 0.5, self._top, mark.colour, alpha)
             half = _outline(mark.label)[1] / 2 + 2
             middle = min((start + end) / 2, self._cell.x1 - half)
             if mark.label and all(abs(middle - other) > half + room for other, room in taken):
@@ -206,6 +206,7 @@ class _Panel:
             radius, alpha = (1.3, 0.6) if series.style == "dots" else (3.5, 1)
             pen.dots(points, series.colour, radius, alpha, self._area)
             return
+        broad = 2.5 if series.style == "broad" else 0
         first, last = np.searchsorted(points[:, 0], [self._left, self._right])
         points, columns = points[max(first - 1, 0) : last + 1], round(pen.pixels * self._area.width)
         if len(points) > 2 * columns:  # as the outline of what the line would cover, which is far quicker
@@ -213,9 +214,9 @@ class _Panel:
             upper, lower = (
                 np.c_[points[starts, 0], pick.reduceat(points[:, 1], starts)] for pick in (np.fmax, np.fmin)
             )
-            pen.fill(np.r_[upper, lower[::-1]], series.colour, 1, 0.5, self._area)
+            pen.fill(np.r_[upper, lower[::-1]], series.colour, 1, broad or 0.5, self._area)
             return
-        pen.line(points, series.colour, 1.1 if len(points) < columns else 0.6, clip=self._area)
+        pen.line(points, series.colour, broad or (1.1 if len(points) < columns else 0.6), clip=self._area)
         missing = np.r_[True, np.isnan(points[:, 1]), True]
         if (alone := missing[:-2] & ~missing[1:-1] & missing[2:]).any():  # a line would not show these
             pen.dots(points[alone], series.colour, 1.1, 1, self._area)

@@ -21,7 +21,7 @@ SHOWN_ORDERS = 12.5  # of the shaft, at first sight: they hold imbalance, loosen
 SHOWN_TURNS, SHOWN_S = 10, 0.5  # of the time waveform at first sight, with and without a known speed
 MOST_SAMPLES = 32_768  # that can be zoomed out to
 HARMONICS = 4  # of each defect, on the envelope spectrum
-WATERFALL_ROWS, WATERFALL_S = 16, 2  # each row is of the last seconds of a waveform, in frames of one second
+WATERFALL_ROWS, WATERFALL_S = 16, 4  # each row is of the last seconds of a waveform, in frames of one second
 ROW_SPACING = 0.3  # of the highest line
 DEFECT_COLOURS = ("violet", "teal", State.UNFAMILIAR, State.LEARNING)
 
@@ -58,9 +58,9 @@ class Evidence:
             yield self._envelope()
 
     def _velocity(self, axis: int) -> Plot:
-        drawn = (("healthy", self.healthy, "muted"), ("this waveform", self.samples, "blue"))
+        drawn = (("healthy", self.healthy, "pale"), ("this waveform", self.samples, "blue"))
         series = [
-            Series(label, spectrum.hz, spectrum.mm_s[0], colour)
+            Series(label, spectrum.hz, spectrum.mm_s[0], colour, "broad" if colour == "pale" else "line")
             for label, samples, colour in drawn
             if samples is not None and (spectrum := velocity_spectrum(samples[:, [axis]], self.rate_hz))
         ]
@@ -116,8 +116,8 @@ class Evidence:
         )
 
 
-def waterfall(store: Store, entries: Sequence[WaveformEntry], axis: int) -> Iterator[Plot]:
-    """Of the daily waveforms among `entries`, if there are several."""
+def waterfall(store: Store, entries: Sequence[WaveformEntry], axis: int, rpm: float | None) -> Iterator[Plot]:
+    """Of the daily waveforms among `entries`, if there are several. `rpm` is the nominal speed."""
     daily = thin([one for one in entries if one.kind is WaveformKind.DAILY and one.axes > axis], WATERFALL_ROWS)
     if len(daily) < 2:
         return
@@ -132,7 +132,7 @@ def waterfall(store: Store, entries: Sequence[WaveformEntry], axis: int) -> Iter
     yield Plot(
         "Waterfall",
         f"Daily velocity spectra of the {AXIS_NAMES[axis]} axis, newest on top, {step:.2g} mm/s apart.",
-        Scale("Frequency (Hz)", 0, spectra[-1].hz[-1], "frequency"),
+        Scale("Frequency (Hz)", 0, min(SHOWN_ORDERS * (rpm or np.inf) / 60, spectra[-1].hz[-1]), "frequency"),
         Scale("", 0, from_zero("", *(each.y for each in series)).high / 1.1, ticks=dates),
         series,
     )

@@ -75,7 +75,7 @@ def recorded_subject(replays: Iterable[tuple[str, Iterable[Step]]], model: Model
             samples, settings.rate_hz, diagnose(samples, settings.rate_hz, sensor.machine, alerts.iso_class)
         )
     return Subject(
-        point=as_of(replace(worst.point().known, forecast=outlook, iso_class=alerts.iso_class)),
+        point=as_of(replace(worst.point().known, forecast=outlook, iso_class=alerts.iso_class), evidence),
         dated=False,
         alerts=alerts,
         trend=trend,

@@ -50,7 +50,7 @@ def stored_subject(store: Store, span: Span, sensor: str, described: SensorConfi
     if stale_s is not None:
         notices.append(f"This is not current: nothing has been stored since {moment(stale_s)} UTC.")
     return Subject(
-        point=as_of(known) if known.reading else replace(as_of(known), seen_s=None),
+        point=as_of(known, evidence) if known.reading else replace(as_of(known), seen_s=None),
         dated=True,
         alerts=described.alerts,
         trend=trend,
@@ -63,7 +63,7 @@ def stored_subject(store: Store, span: Span, sensor: str, described: SensorConfi
         diagnosed=f"From the waveform kept at {moment(epoch_s(entries[-1].time))} UTC."
         if entries
         else "A waveform is kept each day of running and at each warning or alarm, and this period has none.",
-        waterfall=list(waterfall(store, entries, evidence.worst_axis)) if evidence else (),
+        waterfall=list(waterfall(store, entries, evidence.worst_axis, described.machine.rpm)) if evidence else (),
         stale=stale_s is not None,
         notices=notices,
         quality=[Fact(label.capitalize(), text) for label, text in trouble_lines(node.disk, None, None)],

@@ -30,7 +30,7 @@ from vibmon.thinning import thin
 from vibmon.wording import duration
 
 LISTED_EVENTS = 40  # the plots mark all of them
-MAPPED_BLOCKS, MAP_FIT_WINDOWS = 80, 300  # a small picture shows no more; `vibmon map` takes more of both
+MAPPED_BLOCKS, MAP_FIT_WINDOWS = 60, 250  # a small picture shows no more; `vibmon map` takes more of both
 LOW, TALL = 115, 240  # heights of plots, in points
 
 
@@ -106,7 +106,7 @@ def _changes(subject: Subject, newest: Windows, mode: int | None, until: str) ->
         baseline_db=model.baseline_db(mode).tolist() if model and mode else None,
     )
     against = f", against the baseline of mode {mode}." if mode else ". There is no baseline yet."
-    caption = f"Each axis, from x down, over the last {len(newest.at_s)} running windows up to {until}{against}"
+    caption = f"The mean of the last {len(newest.at_s)} running windows up to {until}{against}"
     sheet = Sheet(list(band_spectra(spectrum, bands)), height=LOW if settings.axes > 1 else TALL)
     yield Picture("Spectrum", caption + (" The shaded bands changed most." if bands else ""), sheet.data_url())
     yield from _pictures([spectrogram(settings, subject.blocks, subject.dated)], sheet.size[1] - 6)

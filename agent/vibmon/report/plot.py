@@ -30,7 +30,7 @@ class Series:
     x: Numbers
     y: Numbers
     colour: str = "blue"
-    style: Literal["line", "dots", "halo"] = "line"
+    style: Literal["line", "broad", "dots", "halo"] = "line"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The plots of the bands that the verdict rests on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,10 +24,17 @@ def band_spectra(spectrum: Spectrum, bands: Sequence[Band]) -> Iterator[Plot]:
     x, y = Scale("Frequency (Hz)", hz[0], edges_hz[-1], "log"), around(PSD_UNIT, np.append(now, baseline))
     y = Scale(y.label, 10 * np.floor(y.low / 10), 10 * np.ceil(y.high / 10))  # so that a live plot holds still
     for index, axis in enumerate(AXIS_NAMES[: len(now)]):
-        behind = [Series("baseline", hz, baseline[index], "muted")] if len(baseline) else []
+        behind = [Series("baseline", hz, baseline[index], "pale", "broad")] if len(baseline) else []
         marks = tuple(Mark("", band.low_hz, State.WARNING, band.high_hz) for band in bands if band.axis == axis)
         words = "The shaded bands are behind the verdict." if marks else ""
-        yield Plot(f"Spectrum, {axis} axis", words, x, y, (*behind, Series("now", hz, now[index])), marks)
+        yield Plot(
+            f"{axis} axis",
+            words,
+            x,
+            replace(y, label=f"{axis} ({PSD_UNIT})"),
+            (*behind, Series("now", hz, now[index])),
+            marks,
+        )
 
 
 def spectrogram(settings: FeatureSettings, blocks: Sequence[Windows], dated: bool) -> Plot:

@@ -37,8 +37,12 @@ class Subject:
     quality: Sequence[Fact] = ()
 
 
-def as_of(snapshot: Snapshot) -> Point:
-    """The point whose current reading is the snapshot's."""
+def as_of(snapshot: Snapshot, evidence: Evidence | None = None) -> Point:
+    """The point whose current reading is the snapshot's. An alarm that names no part gains what `evidence` names."""
+    alarm = snapshot.alarm
+    if evidence and alarm and alarm.event and not alarm.event.finding and (found := evidence.diagnosis).finding:
+        event = replace(alarm.event, finding=found.finding, advice=found.advice)
+        snapshot = replace(snapshot, alarm=replace(alarm, event=event))
     return Point("", snapshot.sensor, snapshot, time.time(), online=True)
 
 

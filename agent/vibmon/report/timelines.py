@@ -18,7 +18,7 @@ LEAST_SPAN_S = 5  # so that ticks fall on whole seconds
 RARE_RI = 700
 GAP_STEPS = 2.5  # rows further apart than this many usual steps are not joined
 LINEAR_SEVERITY = 8  # above this the scale is logarithmic, so that the limits stay apart
-ZONE_COLOURS = (State.OK, "teal", State.WARNING, State.ALARM)
+ZONE_COLOURS = (State.OK, "blue", State.WARNING, State.ALARM)
 
 
 def announced(event: Event) -> State | None:

@@ -148,7 +148,6 @@ def waveform(site: Site, query: OfWaveform) -> object:
         "axes": AXIS_NAMES[: stored.axes],
         "axis": AXIS_NAMES[axis],
         "summary": diagnosis.summary,
-        "advice": diagnosis.advice,
         "evidence": [line for line in diagnosis.evidence + diagnosis.limits if line not in diagnosis.summary],
         "plots": list(found.plots(axis)),
     }
@@ -157,7 +156,8 @@ def waveform(site: Site, query: OfWaveform) -> object:
 def waterfall(site: Site, query: OfAxis) -> object:
     with open_store(site.folder) as store:
         entries = list_waveforms(store, store.pick_sensor(query.sensor))
-        return list(evidence.waterfall(store, entries, AXIS_NAMES.index(query.axis)))
+        rpm = _described(store, query.sensor).machine.rpm
+        return list(evidence.waterfall(store, entries, AXIS_NAMES.index(query.axis), rpm))
 
 
 def _described(store: Store, sensor: str) -> SensorConfig:

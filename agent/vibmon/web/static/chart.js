@@ -106,7 +106,7 @@ class Chart {
           label: each.label,
           class: each.label ? null : "unlisted",
           stroke: () => colour(each.colour),
-          width: each.x.length > 1000 || !each.label ? 1 : 1.5,
+          width: each.style === "broad" ? 3.5 : each.x.length > 1000 || !each.label ? 1 : 1.5,
           points: { show: false, size: 4, fill: () => colour(each.colour), filter: lonePoints },
           value: (_, value) => number(value),
         })),

@@ -78,7 +78,7 @@ export function waveforms({ sensor }) {
     if (axis !== answer.axis) axes.replaceChildren(axisChoice(answer.axes, answer.axis, (chosen) => ((axis = chosen), load())) || "");
     axis = answer.axis;
     update(finding, el("div.card.diagnosis", {},
-      el("p", {}, el("b", {}, answer.summary), " ", answer.advice),
+      el("p", {}, el("b", {}, answer.summary)),
       el("details", {}, el("summary", {}, "Evidence"), el("ul.evidence", {}, answer.evidence.map((line) => el("li", {}, line))))));
     charts.show(answer.plots);
     askWaterfall("waterfall", { sensor, axis });
