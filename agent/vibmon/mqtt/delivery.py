@@ -15,7 +15,7 @@ from vibmon.store.outbox import Outbox
 BATCH_READINGS = 150  # about 80 kB, and the most that a live reading ever waits behind
 BATCH_EVENTS = 100
 DRAIN_S = 0.02  # the time that one tick may spend on the backlog
-BACKLOG_LOOK_S = 2.0  # after a reading has missed its turn, and while a backlog cannot be sent yet
+BACKLOG_LOOK_S = 2.0  # after a reading has missed its turn, and after the last batch
 EVENTS_LOOK_S = 10.0  # for events that were stored with no call of `send_events`
 MAX_LIVE_LAG_S = 5.0  # behind a slower connection a reading would not arrive as current, so it joins the backlog
 
@@ -38,6 +38,7 @@ class Delivery:
         self._refused_backlogs: set[str] = set()  # by sensor
         self._events_at = self._backlog_at = self._now = -math.inf
         self._retry_at = math.inf
+        self._look_s = BACKLOG_LOOK_S
 
     def send_live(self, reading: Reading) -> None:
         if self._session.lag_s < MAX_LIVE_LAG_S:
@@ -79,9 +80,10 @@ class Delivery:
             for batch, payload in self._packed(name, readings):
                 self._batches += 1
                 self._session.publish(name, payload, answer=partial(self._batch_answered, name, batch))
-        if not by_sensor:  # but a full disk can hide the rest, and so can live readings that are on their way
-            hidden = not self._refused_backlogs and self._outbox.waiting() > len(self._live)
-            self._backlog_at = self._now + BACKLOG_LOOK_S if hidden else math.inf
+        if by_sensor:
+            self._look_s = BACKLOG_LOOK_S
+        else:  # the outbox hides the rest while acknowledgements cannot be stored, so look again, ever less often
+            self._backlog_at, self._look_s = self._now + self._look_s, min(2 * self._look_s, DENIED_REST_S)
 
     def _packed(self, name: str, readings: list[Reading]) -> Iterator[tuple[list[Reading], bytes]]:
         """Halves them until each part fits."""
