@@ -22,7 +22,6 @@ from vibmon.snapshot import Snapshot
 from vibmon.store.writer import Writer
 
 FAULT_READING_EVERY_S = 10.0  # while no samples come, so that a dead sensor is told from a dead daemon
-TEACH_EVERY_S = 2.0  # each time costs a query, and only a person waits for it
 SAVE_EVERY_S = 60.0
 LEAST_STEP_S = 0.002  # between two windows' times, which are given to the millisecond
 DIAGNOSED = (EventKind.CONDITION, EventKind.WORSENED)
@@ -48,7 +47,7 @@ class Channel:
         self._last: Step | None = None
         self._last_at = -math.inf  # when its window ended
         self._told_fault: SensorFault | None = None
-        self._teach_at = self._save_at = -math.inf
+        self._save_at = -math.inf
         self._saved: object = None  # what the last saved snapshot rested on
         settings, model = self.stages.pipeline.settings, self.stages.teacher.model
         self._link = Link(sensor, sensor.rate_hz or settings.rate_hz, settings.axes if model else None, reader)
@@ -58,10 +57,7 @@ class Channel:
         self.sensor = sensor
         self.stages.pipeline.adjust(sensor.alerts, sensor.machine)
         self.stages.teacher.adjust(sensor, plan)
-        self.save_soon()
-
-    def save_soon(self) -> None:
-        self._save_at = -math.inf
+        self._save_at = -math.inf  # the broker may be a new one
 
     def poll(self, now: float) -> None:
         if deliveries := self._link.poll():
@@ -137,20 +133,23 @@ class Channel:
             self._speed.tick(self.sensor, self.stages.recorder)
         self.stages.pipeline.set_speed(self._speed.rpm if given_rpm is None else given_rpm, given_rpm is not None)
 
-    def tick(self, now: float) -> None:
-        """Call it about once a second."""
+    def teach(self, now: float) -> None:
+        """Call it every few seconds."""
         if self.events:  # see `_tell`
             return
         teacher = self.stages.teacher
-        if now >= self._teach_at:
-            self._teach_at, since = now + TEACH_EVERY_S, teacher.controls.baseline_since
-            teacher.tick()
-            if teacher.controls.baseline_since != since and not teacher.model:
-                self._link.forget_axes()  # relearning starts from whatever the sensor sends now
-            self._forecaster.tick(teacher, now)
+        since = teacher.controls.baseline_since
+        teacher.tick()
+        if teacher.controls.baseline_since != since and not teacher.model:
+            self._link.forget_axes()  # relearning starts from whatever the sensor sends now
+        self._forecaster.tick(teacher, now)
+
+    def tick(self, now: float) -> None:
+        """Call it about once a second. It saves the sensor's state and snapshot when they are due."""
         verdict = self._last and (self._last.reading.state, self._last.reading.condition)
-        basis = verdict, teacher.controls, self._forecaster.forecast, self._speed_fault
-        if basis != self._saved or now >= self._save_at:
+        news = self.stages.teacher.controls, self._forecaster.forecast, self._outlet.version(self.sensor.name)
+        basis = verdict, self._speed_fault, news
+        if not self.events and (basis != self._saved or now >= self._save_at):
             self._saved, self._save_at = basis, now + SAVE_EVERY_S
             self._save()
 

@@ -28,6 +28,7 @@ from vibmon.store.writer import Writer
 log = logging.getLogger(__name__)
 
 CHORES_EVERY_S = 0.9  # a little under the usual window, so that they share each one's wake-up
+LOOK_EVERY_S = 1.9  # for what commands have written: it costs queries, and only a person waits for it
 LONGEST_SLEEP_S = 1.5
 DIAGNOSIS_SLEEP_S = 0.02  # while an event waits for its finding
 
@@ -61,6 +62,7 @@ class Daemon:
         self._reader, self._writer, self._audience = reader, writer, audience
         self._outlet = Outlet(writer, audience)
         self._channels: dict[str, Channel] = {}
+        self._look_at = 0.0
 
     def configure(self, config: Config) -> None:
         """Follow `config`. A sensor whose stream stays the same is not interrupted."""
@@ -115,17 +117,14 @@ class Daemon:
                 channel.fail(SensorFault(FaultKind.INTERNAL, words), now)
 
     def _do_chores(self, now: float) -> None:
-        self._pass_on_events()
         for command in self._audience.tick(now):
             remote.obey(self._writer, command.action, list(command.sensors), command.note)
         self._writer.tick()
+        if now >= self._look_at:
+            self._look_at = now + LOOK_EVERY_S
+            self._for_each(Channel.teach, now)
+            self._outlet.pass_on_events()
         self._for_each(Channel.tick, now)
-
-    def _pass_on_events(self) -> None:
-        outdated = self._outlet.pass_on_events()
-        for name, channel in self._channels.items() if outdated else ():
-            if outdated & {name, NODE}:
-                channel.save_soon()
 
     def _answer(self, client: Client) -> None:
         topic, name = client.question.topic, client.question.sensor

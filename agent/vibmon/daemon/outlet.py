@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections import Counter
 from dataclasses import replace
 
 from vibmon.daemon.audience import Audience
 from vibmon.reading import FLAGGED, Event, Reading, State
 from vibmon.snapshot import Snapshot
+from vibmon.store.database import NODE
 from vibmon.store.standing import with_events
 from vibmon.store.writer import Writer
 
@@ -16,6 +18,7 @@ log = logging.getLogger(__name__)
 class Outlet:
     def __init__(self, writer: Writer, audience: Audience) -> None:
         self._writer, self.audience = writer, audience
+        self._tellings: Counter[str] = Counter()  # of events, by sensor
 
     def reading(self, reading: Reading, ended_at: float) -> Reading:
         """Returns the reading with its time. `ended_at` is by `time.monotonic`."""
@@ -27,8 +30,7 @@ class Outlet:
 
     def event(self, event: Event, memory: object) -> None:
         self._writer.add_event(event, memory)
-        if publisher := self.audience.publisher:
-            publisher.send_events()
+        self.pass_on_events()
         level = logging.WARNING if event.state in (*FLAGGED, State.SENSOR_FAULT) else logging.INFO
         finding = f" Finding: {event.finding}." if event.finding else ""
         log.log(level, "%r: %s: %s%s", event.sensor, event.state, event.reason, finding)
@@ -40,13 +42,20 @@ class Outlet:
         if notifier := self.audience.notifier:
             notifier.snapshot(snapshot)
 
-    def pass_on_events(self) -> set[str]:
-        """Give the notifier the new events, whoever wrote them. Returns the sensors whose snapshots they outdate."""
+    def pass_on_events(self) -> None:
+        """Publish and notify the new events, whoever wrote them."""
         arrivals = self._writer.events.take()
+        if any(arrivals) and (publisher := self.audience.publisher):
+            publisher.send_events()
         if notifier := self.audience.notifier:
             for event in arrivals.new:
                 notifier.event(event)
-        return {event.sensor for event in (*arrivals.new, *arrivals.stored)}
+        self._tellings.update(event.sensor for event in (*arrivals.new, *arrivals.stored))
+
+    def version(self, sensor: str) -> object:
+        """It changes whenever `completed` has something new to say of that sensor."""
+        notifier = self.audience.notifier
+        return self._tellings[sensor], self._tellings[NODE], notifier and notifier.status().fault
 
     def completed(self, snapshot: Snapshot, baseline_since: str | None) -> Snapshot:
         """`snapshot` with the events that still stand, and with how each destination is doing."""

@@ -11,6 +11,9 @@ LONGEST_LAG_S = 86_400  # a saved clock resumes an hour or so behind; if it is f
 STEP_S = 2.0  # a smaller difference is not worth a correction
 UNSYNCHRONISED_US = 16_000_000  # the kernel's bound on its clock's error, until a time service lowers it
 
+_adjtimex = ctypes.CDLL(None).adjtimex
+_Timex = ctypes.c_long * 32  # modes, offset, freq, maxerror and more, on a 64-bit host
+
 
 class Clock:
     """The wall clock once it is set. Until then, a steady count that carries on from the last stored time.
@@ -60,8 +63,8 @@ class Clock:
 
 def is_synchronised() -> bool:
     """By `maxerror` of adjtimex(2), which chrony, ntpd and systemd-timesyncd all keep. Modes of 0 only read."""
-    timex = (ctypes.c_long * 32)()  # modes, offset, freq, maxerror, ...
-    ctypes.CDLL(None).adjtimex(timex)
+    timex = _Timex()
+    _adjtimex(timex)
     return bool(timex[3] < UNSYNCHRONISED_US)
 
 

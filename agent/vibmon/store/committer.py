@@ -43,6 +43,7 @@ class Outcome:
 class Committer:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._short = True  # whether the reserve may have been drawn on
         self._waiting = Losses()  # as last stored
         self.aside = self._open(known_damaged=False)  # where a damaged predecessor is now
 
@@ -50,6 +51,7 @@ class Committer:
         self._store, aside = open_for_daemon(self._folder, known_damaged)
         self._store.db.execute(f"PRAGMA busy_timeout = {BUSY_WAIT_MS}")
         self._upkeep: Upkeep | None = None
+        self._syncing: bool | None = None
         return aside
 
     def replace_database(self) -> Path | None:
@@ -58,14 +60,17 @@ class Committer:
 
     def commit(self, batch: Batch, order: Order) -> Outcome:
         try:
-            return self._commit(batch, order)
+            outcome = self._commit(batch, order)
+            self._short = outcome.fault is not None
+            return outcome
         finally:
             for job in batch.jobs:
                 job(self._store)
 
     def _commit(self, batch: Batch, order: Order) -> Outcome:
         try:
-            reserve.fill(self._folder)
+            if self._short:
+                reserve.fill(self._folder)
             if reserve.is_full(self._folder):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             upkeep = self._write(batch, order, Losses())
@@ -92,7 +97,9 @@ class Committer:
 
     def _write(self, batch: Batch, order: Order, waiting: Losses) -> Upkeep:
         store = self._store
-        store.db.execute(f"PRAGMA synchronous = {'FULL' if order.durable else 'NORMAL'}")
+        if order.durable != self._syncing:  # the pragma has SQLite prepare every statement anew
+            store.db.execute(f"PRAGMA synchronous = {'FULL' if order.durable else 'NORMAL'}")
+            self._syncing = order.durable
         with store.transaction():
             upkeep, losses = self._upkeep or Upkeep(store), batch.losses
             if not self._upkeep:  # the first commit: what an earlier daemon still held is lost
@@ -122,10 +129,11 @@ class Committer:
             store.insert("blocks", [vars(block)])
             thin_blocks(store, block.sensor, block.serial)
         store.db.conn.executemany("UPDATE readings SET unsent = 0 WHERE time = ? AND sensor = ?", batch.sent)
-        store.db.conn.executemany(
-            "UPDATE events SET unsent = 0 WHERE time = :time AND sensor = :sensor AND reason = :reason",
-            map(vars, batch.sent_events),
-        )
+        for event in batch.sent_events:
+            store.db.execute(
+                "UPDATE events SET unsent = 0 WHERE unsent AND time = :time AND sensor = :sensor AND reason = :reason",
+                vars(event),
+            )
 
     def close(self) -> None:
         self._store.db.close()

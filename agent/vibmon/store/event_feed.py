@@ -28,6 +28,7 @@ class EventFeed:
             self._move_to(reader.store.db.execute(_LAST_ID).fetchone()[0] if saved is None else saved)
 
     def take(self) -> Arrivals:
+        """Each call costs a query."""
         stored: list[Event] = []
         with self._reader.surviving():
             db = self._reader.store.db

@@ -63,10 +63,14 @@ class Outbox:
 
     def waiting(self) -> int:
         """How many readings are unsent."""
-        unsent = self._pending.committing.due | self._pending.filling.due
+        committing, sent, others = self._pending.committing.due, self._sent(), 0
         with self._reader.surviving():
-            unsent.update(self._reader.store.db.execute("SELECT time, sensor FROM readings WHERE unsent = 1"))
-        return len(unsent - self._sent())
+            (others,) = self._reader.store.db.execute(
+                "SELECT (SELECT count(*) FROM readings WHERE unsent = 1) - count(*) FROM json_each(?) CROSS JOIN "
+                "readings ON time = json_extract(value, '$[0]') AND sensor = json_extract(value, '$[1]') AND +unsent",
+                [json.dumps(list(committing | sent))],
+            ).fetchone()
+        return others + len((committing | self._pending.filling.due) - sent)
 
     def _sent(self) -> set[Identity]:
         return self._pending.committing.sent | self._pending.filling.sent

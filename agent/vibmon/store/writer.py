@@ -5,7 +5,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -136,8 +136,8 @@ class Writer:
     def tick(self) -> None:
         """Call it about once a second."""
         self._collect(timeout_s=0)
-        self._pending.filling.trim()
         if self._commit:
+            self._pending.filling.trim()
             return
         if self._damaged or self._reader.met_damage:
             self._replace_database()
@@ -173,7 +173,6 @@ class Writer:
 
     def _start(self, last: bool = False) -> None:
         now, storage = time.monotonic(), self._storage
-        self._pending.filling.trim()
         if self._durable or now - self._states_at >= STATE_EVERY_S:
             self._pending.filling.states |= self._states
             self._states, self._states_at = {}, now
@@ -183,9 +182,12 @@ class Writer:
 
     def _collect(self, timeout_s: float | None) -> None:
         """Take the outcome of the commit that is under way, if it ends in time."""
-        if not self._commit or not wait([self._commit], timeout_s and max(timeout_s, 0)).done:
+        if not self._commit:
             return
-        outcome, self._commit = self._commit.result(), None
+        try:
+            outcome, self._commit = self._commit.result(timeout_s), None
+        except TimeoutError:
+            return
         self._pending.take_back(outcome.unstored)
         self._damaged, self._upkeep_busy = outcome.damaged, outcome.busy
         if outcome.busy:
