@@ -2,13 +2,16 @@
 
 import random
 import resource
+import sqlite3
+import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from broker import wait_for
-from running import Daemon, Sensor, write_config
+from running import WINDOW_S, Daemon, Sensor, write_config
 from stored import Host
 from vibmon.reading import epoch_s
 
@@ -124,6 +127,43 @@ def test_a_full_disk_stops_only_the_storing_and_only_while_it_lasts(tmp_path, se
         daemon.stop()
     wait_for(lambda: heard.json(READINGS) == daemon.stored("history"))
     assert "alarm" in [event["state"] for event in daemon.stored("events")]
+
+
+STALLING = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void stall(void) { while (!access(getenv("STALL_FILE"), F_OK)) usleep(10000); }
+int fsync(int fd) { stall(); return ((int (*)(int))dlsym(RTLD_NEXT, "fsync"))(fd); }
+int fdatasync(int fd) { stall(); return ((int (*)(int))dlsym(RTLD_NEXT, "fdatasync"))(fd); }
+ssize_t pwrite64(int fd, const void *data, size_t size, off64_t at) {
+    stall();
+    return ((ssize_t (*)(int, const void *, size_t, off64_t))dlsym(RTLD_NEXT, "pwrite64"))(fd, data, size, at);
+}
+"""
+
+
+@pytest.mark.parametrize("obstacle", ["stalled disk", "held lock"])
+def test_readings_and_alarms_go_out_while_nothing_can_be_written(tmp_path, sensor, options, heard, obstacle):
+    library, flag = tmp_path / "stalling.so", tmp_path / "stall"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=STALLING, text=True, check=True)
+    with Daemon(tmp_path / "data", *options, environment={"LD_PRELOAD": library, "STALL_FILE": flag}) as daemon:
+        more_readings(daemon, heard, 8)
+        with closing(sqlite3.connect(daemon.data_dir / "vibmon.db")) as other:
+            flag.touch() if obstacle == "stalled disk" else other.execute("BEGIN IMMEDIATE")
+            sensor.change(imbalance=1)
+            daemon.wait_for(lambda: "alarm" in [event["state"] for event in heard.json(EVENTS)])
+            more_readings(daemon, heard, 5 / WINDOW_S)
+            assert daemon.query("SELECT * FROM alarms WHERE state = 'alarm'") == []
+            assert state(daemon) == "alarm"
+            flag.unlink(missing_ok=True)
+        link = daemon.snapshots()["machine"]["link"]
+        daemon.stop()
+    assert (link["lost"], link["garbled"]) == (0, 0)
+    wait_for(lambda: heard.json(READINGS) == daemon.stored("history"))
+    assert events(heard) == daemon.stored("events")
+    assert {event["kind"] for event in events(heard)} <= {"condition", "worsened", "model"}
 
 
 def test_a_clock_that_boots_in_1970_and_then_jumps_about(tmp_path, options, heard):

@@ -6,9 +6,11 @@ import pty
 import subprocess
 import time
 import tty
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from broker import wait_for
 from running import RATE_HZ, WINDOW_S, Daemon, Sensor, write_config
@@ -49,31 +51,34 @@ def test_a_real_bearing_fault_reaches_mosquitto_sub(tmp_path, shared, vibmon, br
     assert heard.json(READINGS) == daemon.stored("history")
 
 
-def test_the_daemon_and_score_agree_however_the_bytes_are_split(tmp_path, vibmon, model):
+@pytest.mark.parametrize("cuts", [(), (5, 14, 20)], ids=["in one run", "restarted"])
+def test_the_daemon_and_score_agree_however_the_bytes_are_split(tmp_path, vibmon, model, cuts):
+    """It is restarted after so many windows: while all is well, while the fault shows, and during the alarm."""
     motor, rng = Motor(RATE_HZ, seed=5), np.random.default_rng(0)
     samples = np.concatenate([motor.run(Conditions(), 3), motor.run(Conditions(imbalance=1), 3)])
-    data = b"".join(ENCODERS["text"]([samples]))
-    np.save(tmp_path / "same.npy", np.loadtxt(data.splitlines(), delimiter=",", dtype=np.float32))
+    lines = b"".join(ENCODERS["text"]([samples])).splitlines(keepends=True)
+    np.save(tmp_path / "same.npy", np.loadtxt(lines, delimiter=",", dtype=np.float32))
     scored = vibmon("score", tmp_path / "same.npy", "--model", model, "--rate", RATE_HZ, "--format", "jsonl")
     scored = [json.loads(line) for line in scored.stdout.splitlines()]
 
     near, far = pty.openpty()
     tty.setraw(far)
-    with Daemon(tmp_path / "data", "--port", os.ttyname(far), "--model", model) as daemon:
-        daemon.wait_for_port(os.ttyname(far))
-        started, sent = time.monotonic(), 0
-        while sent < len(data):
-            sent += os.write(near, data[sent : sent + rng.choice([1, 7, 100, 2000])])
-            time.sleep(max(started + sent / len(data) * len(samples) / RATE_HZ - time.monotonic(), 0))
-        daemon.wait_for(lambda: daemon.snapshots()["machine"]["link"]["samples"] == len(samples))
-        daemon.stop()
+    for first, last in pairwise([0, *(round(cut * WINDOW_S * RATE_HZ) for cut in cuts), len(lines)]):
+        with Daemon(tmp_path / "data", "--port", os.ttyname(far), "--model", model) as daemon:
+            daemon.wait_for_port(os.ttyname(far))
+            data, started, sent = b"".join(lines[first:last]), time.monotonic(), 0
+            while sent < len(data):
+                sent += os.write(near, data[sent : sent + rng.choice([1, 7, 100, 2000])])
+                time.sleep(max(started + sent / len(data) * (last - first) / RATE_HZ - time.monotonic(), 0))
+            daemon.wait_for(lambda count=last - first: daemon.snapshots()["machine"]["link"]["samples"] == count)
+            daemon.stop()
     os.close(near)
     os.close(far)
 
     live = daemon.stored("history")[: len(scored)]
     assert len(scored) == 6 / WINDOW_S and {"ok", "alarm"} <= {reading["state"] for reading in scored}
     for reading, replayed in zip(live, scored, strict=True):
-        shared_names = reading.keys() - {"time", "sensor", "model"}
+        shared_names = reading.keys() - {"time", "sensor", "model", "clock_unset"}
         assert {name: reading[name] for name in shared_names} == {name: replayed[name] for name in shared_names}
 
 
@@ -98,7 +103,7 @@ def test_an_alarm_names_the_part_keeps_its_waveform_and_outlives_a_restart(tmp_p
 
         loaded = Path(f"/proc/{daemon.process.pid}/maps").read_text()
         assert "/numba/" in loaded and "/sklearn/" not in loaded and "/matplotlib/" not in loaded
-        kept = f"SELECT rate_hz, axes, length(samples) FROM waveforms WHERE time = '{alarm['time']}'"
+        kept = f"SELECT rate_hz, axes, length(samples) FROM waveforms WHERE time = '{alarm['time']}' AND kind = 'alarm'"
         ((rate_hz, axes, size),) = daemon.wait_for(lambda: daemon.query(kept))
         assert (rate_hz, axes) == (3200, 3) and 5 <= size / 4 / axes / rate_hz <= 12
         daemon.stop()

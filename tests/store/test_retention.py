@@ -29,18 +29,10 @@ def test_old_readings_live_on_as_roll_ups_and_unsent_ones_are_counted(host):
     assert host.writer.status().dropped_unsent == 360
     assert history.was_pruned(store, Span())
     assert not history.was_pruned(store, Span(iso_time(START_S + 4 * 3600)))
-    trend = history.trend(store, Span(), "pump", points=5)
-    assert sum(row["windows"] for row in trend) == 3600
+    trend = list(history.rollups(store, Span()))
+    assert sum(row["windows"] for row in trend) == 3599  # the last one's period is still open
     assert sum(row["stopped_windows"] for row in trend) == 360
     assert (trend[0]["rms_g"], trend[-1]["rms_g"]) == pytest.approx((0.2, 0.4))
-
-
-def test_a_short_trend_comes_from_whole_readings(host):
-    store = host.start().store
-    for severity in range(10):
-        host.run(10, severity=float(severity), sensors=("fan", "pump"))
-    host.writer.commit()
-    assert [row["severity"] for row in history.trend(store, Span(), "pump", points=10)] == list(range(10))
 
 
 def test_the_size_cap_shrinks_the_file_and_spares_events_and_waveforms(host):
@@ -59,7 +51,7 @@ def test_the_size_cap_shrinks_the_file_and_spares_events_and_waveforms(host):
     assert list(history.events(store, Span())) == [event]
     assert [load_waveform(store, entry.id) for entry in list_waveforms(store, "pump")] == [waveform]
     assert 200 < len(history.blocks(store, Span(), "pump", "k")) < 420
-    assert sum(row["windows"] for row in history.trend(store, Span(), sensors[0])) == 7000
+    assert sum(row["windows"] for row in history.rollups(store, Span(), sensors[0])) == 7000
     host.stop()
     assert 9e6 < (host.folder / "vibmon.db").stat().st_size <= 10e6
 

@@ -66,6 +66,10 @@ def run(
     try:
         with blaming_configuration():
             loaded = settings.load()
+        from vibmon.daemon.warmup import warm_up_lightly
+
+        warm_up_lightly(signals)
+
         from vibmon.daemon.loop import run_daemon
 
         run_daemon(settings, loaded, signals)

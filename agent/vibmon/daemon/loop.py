@@ -17,7 +17,6 @@ from vibmon.daemon.outlet import Outlet
 from vibmon.daemon.settings import Settings, WrongConfiguration, blaming_configuration
 from vibmon.daemon.signals import Signals
 from vibmon.daemon.systemd import notify, watchdog_interval_s
-from vibmon.daemon.warmup import warm_up
 from vibmon.faults import FaultKind, SensorFault
 from vibmon.learning import remote
 from vibmon.sensors.links import Reader
@@ -34,10 +33,9 @@ DIAGNOSIS_SLEEP_S = 0.02  # while an event waits for its finding
 
 
 def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
-    """Run until `signals` says stop. `config` is what `settings` gave."""
+    """Run until `signals` says stop. `config` is what `settings` gave, and the kernels should be warm."""
     with blaming_configuration():
         check_audience(config)
-    warm_up()
     folder = find_data_dir(config.data_dir)
     names = [sensor.name for sensor in config.sensor]
     with ExitStack() as stack:

@@ -19,6 +19,7 @@ class Outlet:
     def __init__(self, writer: Writer, audience: Audience) -> None:
         self._writer, self.audience = writer, audience
         self._tellings: Counter[str] = Counter()  # of events, by sensor
+        self._notifier_fault: str | None = None
 
     def reading(self, reading: Reading, ended_at: float) -> Reading:
         """Returns the reading with its time. `ended_at` is by `time.monotonic`."""
@@ -50,12 +51,12 @@ class Outlet:
         if notifier := self.audience.notifier:
             for event in arrivals.new:
                 notifier.event(event)
+            self._notifier_fault = notifier.status().fault
         self._tellings.update(event.sensor for event in (*arrivals.new, *arrivals.stored))
 
     def version(self, sensor: str) -> object:
         """It changes whenever `completed` has something new to say of that sensor."""
-        notifier = self.audience.notifier
-        return self._tellings[sensor], self._tellings[NODE], notifier and notifier.status().fault
+        return self._tellings[sensor], self._tellings[NODE], self._notifier_fault
 
     def completed(self, snapshot: Snapshot, baseline_since: str | None) -> Snapshot:
         """`snapshot` with the events that still stand, and with how each destination is doing."""

@@ -20,6 +20,11 @@ class Signals:
         signal.set_wakeup_fd(ring)
         for number in HEEDED:
             signal.signal(number, self._note)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, HEEDED)
+
+    def hold(self) -> None:
+        """Keep them pending through an `exec`, until the new program listens."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, HEEDED)
 
     def fileno(self) -> int:
         return self._bell

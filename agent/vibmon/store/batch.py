@@ -13,7 +13,7 @@ from vibmon.store.records import Block, Waveform, WaveformKind
 MAX_READINGS = 10_000  # about 10 MB: hours of one sensor, and five minutes of 32
 MAX_EVENTS = 1000
 MAX_BLOCKS = 500
-MAX_WAVEFORM_BYTES = 16_000_000  # one of each of 32 sensors at 3 x 3,200 Hz
+MAX_WAVEFORM_BYTES = 16_000_000  # an alarm on each of 32 sensors at 3 × 3,200 Hz
 
 Identity = tuple[str | None, str]  # a reading's time and sensor
 StateKey = tuple[str, str]  # a sensor and the state's name

@@ -9,18 +9,14 @@ from vibmon.store.records import (
     EVENT_COLUMNS,
     READING_COLUMNS,
     Block,
-    Waveform,
-    WaveformKind,
     as_block,
     as_event,
     as_reading,
     with_flags,
 )
-from vibmon.store.rollups import FROM_READINGS, FROM_ROLLUPS, period_end
+from vibmon.store.rollups import FROM_ROLLUPS
 from vibmon.store.span import Span
-from vibmon.store.waveforms import list_waveforms, load_waveform
 
-FINE_TREND_PERIODS = 144  # up to a day is drawn from whole readings; more would be slow on a Pi
 LATEST_WITHIN_S = 90
 MOST_BLOCKS = 1000  # what a Pi trains on in good time
 
@@ -85,37 +81,6 @@ def last_event(store: Store, sensor: str, kind: EventKind | None = None) -> Even
     return next(map(as_event, store.db.query(query, [sensor, kind])), None)
 
 
-def trend(store: Store, span: Span, sensor: str, points: int = 1000) -> list[dict[str, Any]]:
-    """About `points` rows at most, with the columns of a roll-up and the time at which each begins."""
-    count, all_whole, newest = store.db.execute(
-        f"SELECT count(*), min(whole), max(time) FROM rollups WHERE sensor = :sensor AND {_IN_SPAN}",
-        vars(span) | {"sensor": sensor},
-    ).fetchone()
-    if count == 0 or (all_whole and count <= FINE_TREND_PERIODS):
-        return _buckets(store, "readings", span, sensor, points)
-    rolled = _buckets(store, "rollups", span, sensor, points)
-    recent = Span(period_end(newest), span.until)  # not rolled up yet
-    return rolled + _buckets(store, "readings", recent, sensor, 1)
-
-
-def _buckets(store: Store, table: str, span: Span, sensor: str, points: int) -> list[dict[str, Any]]:
-    rows = f"{table} WHERE sensor = :sensor AND {_IN_SPAN}"
-    where = vars(span) | {"sensor": sensor}
-    first, last = store.db.execute(
-        f"SELECT (SELECT min(time) FROM {rows}), (SELECT max(time) FROM {rows})", where
-    ).fetchone()
-    if first is None:
-        return []
-    columns = FROM_READINGS if table == "readings" else FROM_ROLLUPS
-    return list(
-        store.db.query(
-            f"SELECT min(time) AS time, {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {rows} "
-            "GROUP BY CAST((julianday(time) - julianday(:first)) * 86400 / :step_s AS INTEGER) ORDER BY 1",
-            where | {"first": first, "step_s": (epoch_s(last) - epoch_s(first) + 0.01) / points},
-        )
-    )
-
-
 def blocks(
     store: Store,
     span: Span,
@@ -158,7 +123,3 @@ def last_key(store: Store, sensor: str) -> str | None:
 def last_serial(store: Store, sensor: str) -> int:
     (serial,) = store.db.execute("SELECT max(serial) FROM blocks WHERE sensor = ?", [sensor]).fetchone()
     return serial or 0
-
-
-def waveforms(store: Store, span: Span, sensor: str) -> list[Waveform]:
-    return [load_waveform(store, entry.id) for entry in list_waveforms(store, sensor, span, WaveformKind.ALARM)]

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 LONGEST_WAIT_S = 8.0  # of a reading for its commit; with a tick a second, a crash loses under 10 s
 FAULT_WAIT_S = 2.0  # when a sensor fails or recovers, since commands take its state from the stored readings
 STATE_EVERY_S = 60.0
+CROWDED_BYTES = 2_000_000
 PATIENCE_S = 0.15  # an event is stored before it is published, unless the commit takes longer than this
 
 T = TypeVar("T")
@@ -113,6 +114,11 @@ class Writer:
     def add_waveform(self, waveform: Waveform) -> None:
         self._pending.filling.waveforms.append(waveform)
         self._commit_within(0)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether a waveform that can wait had better do so. Those of many sensors fall due together."""
+        return sum(len(waveform.samples) for batch in self._pending for waveform in batch.waveforms) > CROWDED_BYTES
 
     def save_state(self, sensor: str, name: str, value: object) -> None:
         """Keep a JSON-able value, which must not change afterwards. It is written once a minute and with any event."""
