@@ -77,6 +77,7 @@ class Channel:
     def _feed(self, delivery: Delivery) -> None:
         if (axes := delivery.samples.shape[1]) != self.stages.pipeline.settings.axes:
             self._retire()
+            self._writer.commit_soon()
             self.stages = stages.with_axes(self._writer, self.sensor, self.stages, axes)
         pipeline = self.stages.pipeline
         if delivery.after_gap:

@@ -36,6 +36,8 @@ def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
     """Run until `signals` says stop. `config` is what `settings` gave, and the kernels should be warm."""
     with blaming_configuration():
         check_audience(config)
+    gc.collect()
+    gc.freeze()  # a full collection would otherwise walk all of Numba's objects while the ports wait
     folder = find_data_dir(config.data_dir)
     names = [sensor.name for sensor in config.sensor]
     with ExitStack() as stack:
@@ -46,8 +48,6 @@ def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
         daemon = stack.enter_context(closing(Daemon(settings, config, reader, writer, audience)))
         daemon.configure(config)
         live = stack.enter_context(closing(LiveServer(folder)))
-        gc.collect()
-        gc.freeze()  # a full collection would otherwise walk all of Numba's objects while the ports wait
         log.info("Storing in %s.", folder)
         daemon.serve(live, signals)
         notify("STOPPING=1")
@@ -64,16 +64,16 @@ class Daemon:
 
     def configure(self, config: Config) -> None:
         """Follow `config`. A sensor whose stream stays the same is not interrupted."""
-        wanted = {sensor.name: sensor for sensor in config.sensor}
+        wanted, before = {sensor.name: sensor for sensor in config.sensor}, len(self._channels)
         for name, channel in list(self._channels.items()):
             if name in wanted and _stream(wanted[name]) == _stream(channel.sensor):
                 channel.adjust(wanted[name], config.learning)
             else:
                 self._channels.pop(name).close()
         self._writer.configure(config.storage, list(wanted), publishing=bool(config.mqtt.broker))
-        if new := [sensor for name, sensor in wanted.items() if name not in self._channels]:
-            self._writer.commit()  # they resume from what is stored
-        for sensor in new:
+        if not before or len(self._channels) < before:
+            self._writer.commit()  # a channel resumes from what is stored
+        for sensor in [sensor for name, sensor in wanted.items() if name not in self._channels]:
             with blaming_configuration(f"sensor {sensor.name!r}: "):
                 self._channels[sensor.name] = Channel(sensor, config.learning, self._reader, self._writer, self._outlet)
         with blaming_configuration():

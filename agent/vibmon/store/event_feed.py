@@ -38,7 +38,7 @@ class EventFeed:
                 self._move_to(last)
         waiting = [event for batch in self._pending for event in batch.events]
         new = [event for event in dict.fromkeys([*stored, *waiting]) if event not in self._ahead]
-        self._ahead = self._ahead.difference(stored).union(waiting)
+        self._ahead = set(waiting)
         return Arrivals(new, stored)
 
     def _move_to(self, place: int) -> None:
