@@ -78,6 +78,8 @@ class Rig:
 
     def poll(self, busy=False):
         self.polls += 1
+        while self.source.fetch():
+            pass
         self.source.attend(self.now)
         if not busy:
             self.take(self.link.poll())

@@ -5,6 +5,7 @@ import fcntl
 import os
 import termios
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 
 import serial
@@ -38,11 +39,13 @@ class Port:
     def __init__(self, name: str, baud: int) -> None:
         self.name = name
         try:
-            # With an inter-byte timeout, an idle port raises BlockingIOError and only a dead one reads as empty.
+            # With an inter-byte timeout, an idle port reads as None, and only a dead one reads as empty.
             self._serial = serial.serial_for_url(name, baud, inter_byte_timeout=0, exclusive=True)
         except PORT_ERRORS as error:
             raise _explain(name, baud, error) from None
         self._fd = self._serial.fileno()
+        self._file = FileIO(self._fd, closefd=False)
+        self._fetched, self._dead = b"", False
         self._read_bytes = NETWORK_ROOM_BYTES if on_network(name) else TERMINAL_READ_BYTES
         if on_network(name):
             self.room_bytes = NETWORK_ROOM_BYTES
@@ -54,19 +57,29 @@ class Port:
             with suppress(OSError):  # unplugged just now, which the first read reports
                 fcntl.ioctl(self._fd, termios.TIOCEXCL)
 
-    def read(self) -> bytes:
-        """Whatever has arrived. Once that is handed over, a dead port raises LinkError."""
-        data = b""
+    def fetch(self) -> bool:
+        """Take one piece from the kernel, and keep it for `hand_over`. False when that is all for now."""
         try:
-            while len(data) < MAX_BYTES:
-                if not (piece := os.read(self._fd, self._read_bytes)):
-                    raise EOFError
-                data += piece
-        except BlockingIOError:
+            piece = self._file.read(self._read_bytes)
+        except OSError:
+            piece = b""
+        if not piece:
+            self._dead = piece is not None
+            return False
+        self._fetched += piece
+        return len(self._fetched) < MAX_BYTES
+
+    def read(self) -> bytes:
+        """Whatever has arrived."""
+        while self.fetch():
             pass
-        except (OSError, EOFError):
-            if not data:
-                raise self._gone() from None
+        return self.hand_over()
+
+    def hand_over(self) -> bytes:
+        """What was fetched. Once that is handed over, a dead port raises LinkError."""
+        data, self._fetched = self._fetched, b""
+        if self._dead and not data:
+            raise self._gone()
         return data
 
     def set_baud(self, baud: int) -> None:

@@ -2,11 +2,10 @@
 
 import math
 import os
+import select
 import sys
 import threading
 import time
-from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from vibmon.sensors.links.source import LONGEST_WAIT_S, Source
 
@@ -23,7 +22,7 @@ class Reader:
         self._sources: list[Source] = []
         self._lock = threading.Lock()
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
-        self._nudges: SimpleQueue[None] = SimpleQueue()
+        self._nudge = os.eventfd(0, os.EFD_CLOEXEC)  # ends the thread's sleep
         self._ended = False
         self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
         self._thread.start()
@@ -31,7 +30,7 @@ class Reader:
     def add(self, source: Source) -> None:
         with self._lock:
             self._sources.append(source)
-        self._nudges.put(None)
+        os.eventfd_write(self._nudge, 1)
 
     def remove(self, source: Source) -> None:
         with self._lock:
@@ -48,17 +47,18 @@ class Reader:
 
     def close(self) -> None:
         self._ended = True
-        self._nudges.put(None)
+        os.eventfd_write(self._nudge, 1)
         self._thread.join()
         os.close(self._bell)
+        os.close(self._nudge)
 
     def _run(self) -> None:
         try:
             wait_s = 0.0
             while not self._ended:
                 due, wait_s = self._go_round(wait_s)
-                with suppress(Empty):
-                    self._nudges.get(timeout=max(due - time.monotonic(), 0))
+                if select.select([self._nudge], [], [], max(due - time.monotonic(), 0))[0]:
+                    os.eventfd_read(self._nudge)
         finally:
             self._ended = True
             os.eventfd_write(self._bell, 1)
@@ -71,9 +71,14 @@ class Reader:
         began, ready = time.monotonic(), False
         next_at, wait_s, due = began + wait_s, LONGEST_WAIT_S, math.inf
         with self._lock:
+            attended = fetching = [source for source in self._sources if source.due <= next_at]
+            # A piece from each in turn: after each, the kernel needs a moment to refill that terminal.
+            while fetching := [source for source in fetching if source.fetch()]:
+                pass
+            now = time.monotonic()
+            for source in attended:
+                ready |= source.attend(now)
             for source in self._sources:
-                if source.due <= next_at:
-                    ready |= source.attend(time.monotonic())
                 wait_s = min(wait_s, source.wait_s)
                 if source.due > began:
                     due = min(due, source.due)

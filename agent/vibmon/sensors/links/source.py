@@ -41,7 +41,7 @@ Entry = Opened | Failed | Arrival
 
 
 class Source:
-    """`attend` belongs to the reader's thread, and `take` and `want` to the consumer's. Neither waits for the other."""
+    """`fetch` and `attend` belong to the reader's thread, `take` and `want` to the consumer's. Neither waits."""
 
     def __init__(self, name: str, baud: int, bytes_per_s: float) -> None:
         self._name, self._baud, self._bytes_per_s = name, baud, bytes_per_s
@@ -56,12 +56,16 @@ class Source:
         self._read_at = self._bytes_at = self._stale_at = self._ready_at = -math.inf
         self._was_full = False
 
+    def fetch(self) -> bool:
+        """Call it until it returns False, and then `attend`."""
+        return self._port is not None and self._has_room() and self._port.fetch()
+
     def attend(self, now: float) -> bool:
-        """Read the port, or take a step toward opening it. True if the source has just become ready."""
+        """Log what was fetched, or take a step toward opening it. True if the source has just become ready."""
         was_ready = self.ready
         if self._port is None:
             self._open(now)
-        elif self._logged_bytes - self._taken_bytes < MAX_QUEUED_BYTES:
+        elif self._has_room():
             self._read(self._port, now)
         return self.ready and not was_ready
 
@@ -80,6 +84,8 @@ class Source:
 
     def close(self, now: float) -> None:
         """Log the last bytes, and let the port go. The reader must have let go of the source."""
+        while self.fetch():
+            pass
         if self._port:
             self._read(self._port, now)
         if self._port and on_network(self._name):
@@ -89,6 +95,9 @@ class Source:
         elif self._opening:
             self._opening.add_done_callback(_close_if_opened)
         self._port = self._opening = None
+
+    def _has_room(self) -> bool:
+        return self._logged_bytes - self._taken_bytes < MAX_QUEUED_BYTES
 
     def _open(self, now: float) -> None:
         if self._opening is None:
@@ -117,7 +126,7 @@ class Source:
 
     def _read(self, port: Port, now: float) -> None:
         try:
-            data = port.read()
+            data = port.hand_over()
         except LinkError as error:
             self._drop(port, now)  # at once, or the device comes back under another name
             self._fail(now, error.fault)
