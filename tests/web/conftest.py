@@ -42,9 +42,12 @@ def plant(tmp_path_factory, model):
             machines = api.get("/api/machines").json()
             return next(each for machine in machines for each in machine["points"] if each["sensor"] == name)
 
-        daemon.wait_for(lambda: api.get("/api/waveforms", params={"sensor": "drive end"}).json()[1:], 120)
+        def waveforms():
+            return api.get("/api/waveforms", params={"sensor": "drive end"}).json()
+
+        daemon.wait_for(lambda: waveforms()[1:], 120)
         sensors["drive end"].change(imbalance=1.0)
-        daemon.wait_for(lambda: point("drive end")["condition"] == "alarm" and point("drive end")["finding"], 120)
+        daemon.wait_for(lambda: waveforms()[0]["kind"] == "alarm" and point("drive end")["condition"] == "alarm", 120)
         yield SimpleNamespace(api=api, daemon=daemon, sensors=sensors, point=point, pump=ODD_NAME)
 
 

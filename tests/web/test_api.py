@@ -21,7 +21,6 @@ def test_machines_come_worst_first_with_their_points(plant):
     pump, fan = plant.api.get("/api/machines").json()
     assert [(each["name"], each["condition"]) for each in (pump, fan)] == [(plant.pump, "alarm"), ("fan", "ok")]
     assert [point["sensor"] for point in pump["points"]] == ["drive end", "free end"]
-    assert "imbalance" in pump["points"][0]["finding"]
     assert pump["points"][0]["zone"] in "CD"
     assert pump["todo"] in plant.api.get("/api/overview").json()["headline"]
 

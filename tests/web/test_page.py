@@ -33,7 +33,7 @@ def test_the_first_screen_says_what_needs_doing(page, plant):
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(str(plant.api.base_url))
     expect(page.get_by_role("heading", level=1)).to_contain_text(
-        f"{plant.pump} (alarm): {plant.point('drive end')['advice']}"
+        f"{plant.pump} (alarm): {plant.api.get('/api/machines').json()[0]['todo']}"
     )
     expect(page.get_by_role("heading", level=2)).to_have_text([plant.pump, "fan"])
     page.get_by_role("link", name=plant.pump).click()
@@ -43,7 +43,7 @@ def test_the_first_screen_says_what_needs_doing(page, plant):
 
 def test_an_acknowledgement_and_a_note_stay_text_and_reach_the_terminal(pump, plant, vibmon):
     tell(pump, "Acknowledge", note := "<img src=x onerror=fail()> rotor ordered")
-    expect(pump.locator(".verdict")).to_contain_text(f"shift B: {note}")
+    expect(pump.locator(".verdict")).to_contain_text(f"{note} (shift B)")
     expect(pump.get_by_role("button", name="Acknowledge")).to_have_count(0)
     tell(pump, "Add a note", "<b>greased</b>")
     expect(pump.locator("#events li").first).to_contain_text("<b>greased</b>")
@@ -62,7 +62,7 @@ def test_a_spectrum_has_a_cursor_that_tells_the_order(pump):
 def test_dragging_across_a_trend_asks_for_that_period(pump):
     pump.get_by_role("button", name="1 hour").click()
     area = pump.locator("figure", has_text="Severity").locator(".u-over")
-    with pump.expect_request(re.compile("length_s=(17|18)[0-9][0-9]&until_s=")):
+    with pump.expect_request(re.compile("length_s=(17|18|19)[0-9][0-9]&until_s=")):
         expect(pump.locator("#trends")).to_have_attribute("aria-busy", "false")
         width = area.bounding_box()["width"]
         area.drag_to(area, source_position={"x": 0.25 * width, "y": 50}, target_position={"x": 0.75 * width, "y": 50})

@@ -88,7 +88,7 @@ class Evidence:
         return Plot(
             "Time waveform",
             f"The {AXIS_NAMES[axis]} axis, without gravity. Evenly spaced bursts are impacts.",
-            Scale("Time (s)", 0, shown_s),
+            Scale("Time (s)", at_s[-1] - shown_s, at_s[-1]),
             around("Acceleration (g)", g),
             (Series("g", at_s, g),),
         )

@@ -14,6 +14,7 @@ from vibmon.snapshot import Spectrum
 from vibmon.thinning import spaced
 
 PSD_UNIT = "dB re 1 g²/Hz"
+LEAST_COLUMNS = 100  # with fewer blocks than this, a spectrogram has room for each window
 ROUND_HZ = (10, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 
 
@@ -43,7 +44,7 @@ def spectrogram(settings: FeatureSettings, blocks: Sequence[Windows], dated: boo
     def power(features: Numbers) -> Numbers:
         return np.exp(settings.spectrum_db(features) * np.float32(np.log(10) / 10)).sum(axis=1)
 
-    at_s, summed = columns(blocks, power)
+    at_s, summed = columns(blocks, power, len(blocks) < LEAST_COLUMNS)
     db = 10 * np.log10(summed.T)
     low, high = np.quantile(db, [0.01, 0.999])
     places = spaced(len(at_s), 2 if dated else 4)

@@ -11,10 +11,11 @@ from vibmon.features.settings import AXIS_VELOCITY_DB, FeatureSettings
 from vibmon.iso20816 import ISO_ZONE_LIMITS_MM_S
 from vibmon.reading import ALARM_SEVERITY, AXIS_NAMES, FLAGGED, Event, EventKind, State, epoch_s
 from vibmon.report.plot import AXIS_COLOURS, HEADROOM, Mark, Numbers, Plot, Scale, Series, from_zero
-from vibmon.report.trend import Trend
+from vibmon.report.trend import POINTS, Trend
 from vibmon.report.windows import Windows, columns
 
 LEAST_SPAN_S = 5  # so that ticks fall on whole seconds
+MARGIN = 1.015  # so that the newest is not lost in the frame
 RARE_RI = 700
 GAP_STEPS = 2.5  # rows further apart than this many usual steps are not joined
 LINEAR_SEVERITY = 8  # above this the scale is logarithmic, so that the limits stay apart
@@ -29,7 +30,8 @@ def announced(event: Event) -> State | None:
 
 def time_scale(since_s: float, until_s: float, dated: bool = True) -> Scale:
     label = "Time (UTC)" if dated else "Time (h:min:s)"
-    return Scale(label, since_s, max(until_s, since_s + LEAST_SPAN_S), "time" if dated else "offset")
+    length_s = MARGIN * max(until_s - since_s, LEAST_SPAN_S)
+    return Scale(label, since_s, since_s + length_s, "time" if dated else "offset")
 
 
 class Timelines:
@@ -65,7 +67,8 @@ class Timelines:
             caption = "The worst axis while running, which a hand-held meter should confirm."
             yield self._velocity("Velocity", caption, self._series("velocity_mm_s", "worst axis"))
         if blocks and settings and (axes := settings.axes) > 1:
-            at_s, db = columns(blocks, lambda features: features[:, AXIS_VELOCITY_DB:][:, :axes])
+            has_room = self._x.high - self._x.low < POINTS * settings.window_s
+            at_s, db = columns(blocks, lambda features: features[:, AXIS_VELOCITY_DB:][:, :axes], has_room)
             at_s, mm_s = _with_breaks(at_s, dict(zip(AXIS_NAMES, 10 ** (db.T / 20), strict=False)))
             series = (Series(name, at_s, mm_s[name], colour) for name, colour in zip(mm_s, AXIS_COLOURS, strict=False))
             yield self._velocity("Velocity for each axis", "From the stored samples of running.", *series)

@@ -17,8 +17,6 @@ from vibmon.store.span import Span
 if TYPE_CHECKING:  # it loads Numba, which the web page must do without
     from vibmon.monitor.pipeline import Step
 
-LEAST_COLUMNS = 100  # with fewer blocks than this, a plot has room for each window
-
 
 class Windows(NamedTuple):
     features: NDArray[Any]  # float16 (windows, size)
@@ -31,12 +29,12 @@ def joined(blocks: Iterable[Windows]) -> Windows:
 
 
 def columns(
-    blocks: Sequence[Windows], measure: Callable[[NDArray[np.float32]], NDArray[Any]]
+    blocks: Sequence[Windows], measure: Callable[[NDArray[np.float32]], NDArray[Any]], each_window: bool
 ) -> tuple[NDArray[np.float64], NDArray[Any]]:
-    """The times, and the mean over each block of what `measure` makes of its features; of few blocks, each window."""
+    """The times, and what `measure` makes of the features: for each window, or as the mean of each block."""
     features, at_s, _ = joined(blocks)
     values, lengths = measure(features.astype(np.float32)), np.array([len(block.at_s) for block in blocks])
-    if len(blocks) < LEAST_COLUMNS:
+    if each_window:
         return at_s, values
     starts = np.cumsum(lengths) - lengths
     return at_s[starts], np.add.reduceat(values, starts) / lengths[:, None]

@@ -97,7 +97,7 @@ class Chart {
       },
       axes: [
         time ? { ...axis, size: 26, space: 70, values: (_, splits, __, ___, stepS) => splits.map((at) => tick(at, stepS)) }
-          : { ...axis, ...numbers(x), size: 24, values, label: x.label },
+          : { ...axis, ...numbers(x), size: 24, values, label: x.label, grid: { ...axis.grid, show: !(spectrum && marks.length) } },
         { ...axis, ...numbers(y), size: 44, values, label: y.label, ...named },
       ],
       series: [
@@ -121,6 +121,7 @@ class Chart {
       },
       hooks: {
         drawAxes: [(chart) => annotate(chart, this.#plot)],
+        setCursor: [(chart) => this.node.classList.toggle("pointed", chart.cursor.left >= 0)],
         setSelect: [(chart) => {
           const { left, width } = chart.select;
           chart.setSelect({ width: 0 }, false);
@@ -143,7 +144,8 @@ class Chart {
 
   #look(low, high) {
     const at = this.#chart.data[0];
-    const view = [Math.max(low, at[0]), Math.min(high, at.at(-1))];
+    const start = Math.max(Math.min(low, at.at(-1) - (high - low)), at[0]);
+    const view = [start, Math.min(start + high - low, at.at(-1))];
     if (low != null && view[1] - view[0] < 4 * (at[1] - at[0])) return;
     this.#view = low == null ? null : view;
     this.#chart.setData(this.#chart.data);
@@ -190,7 +192,7 @@ function annotate(chart, { levels, marks, states }) {
   for (const { label, at, to, colour: name } of marks) {
     const [start, end, room] = [xOf(at), xOf(to ?? at), ctx.measureText(label).width / 2 + 3 * px];
     if (end < left || start > right) continue;
-    box(name, to ? 0.25 : 0.55, Math.max(start, left), top, Math.min(end, right) - Math.max(start, left) || px, height);
+    box(name, to ? 0.3 : name === "muted" ? 0.3 : 0.6, Math.max(start, left), top, Math.min(end, right) - Math.max(start, left) || px, height);
     if (label && taken.every(([other, its]) => Math.abs(start - other) > room + its)) {
       ctx.fillText(label, start, top - 8 * px);
       taken.push([start, room]);

@@ -8,6 +8,7 @@ const DAY_S = 86_400;
 const RANGES = [["1 min", 60], ["1 hour", 3600], ["Day", DAY_S], ["Week", 7 * DAY_S], ["Month", 30 * DAY_S], ["Year", 365 * DAY_S]];
 const [SHORTEST_S, LONGEST_S] = [30, 10 * 365 * DAY_S];
 const REFRESHES = 400; // in the length of a range: one for each point
+const SLOWEST_MS = 60_000;
 const EVENTS_A_PAGE = 15;
 const KINDS = { alarm: "at an alarm", daily: "daily", baseline: "healthy baseline", asked: "on request" };
 
@@ -17,7 +18,7 @@ const axisChoice = (axes, chosen, choose) =>
 
 export function trends({ sensor }) {
   // `until` is null while the range follows the present, and `length` until the server has said how much is stored.
-  let [length, until, shown, askedAt] = [null, null, null, 0];
+  let [length, until, shown, askedAt, news] = [null, null, null, 0, null];
   const charts = new Charts((low, high) => (low == null ? go(null, null) : go(high - low, high)));
   const [period, more] = [el("p.aside.period"), el("input", { type: "checkbox", onchange: () => load() })];
   const ask = newest((answer) => {
@@ -25,7 +26,7 @@ export function trends({ sensor }) {
     if (until >= answer.now) until = null;
     update(period, `${moment(1000 * answer.since)} to ${until ? moment(1000 * answer.until) : "now"}. Drag across a plot to zoom in.`);
     charts.show(answer.plots, "Nothing was stored in this period.");
-  }, (error) => charts.show([], error.message));
+  }, (error) => (charts.show([], error.message), (askedAt = 0)));
 
   function load() {
     askedAt = Date.now();
@@ -40,6 +41,7 @@ export function trends({ sensor }) {
   }
 
   const step = (label, sign, scale, shift) => el("button", { "aria-label": label, title: label, onclick: () => {
+    if (!shown) return;
     const [was, end] = [length ?? shown.until - shown.since, until ?? shown.until];
     go(was * scale, until || shift < 0 ? end + was * (shift + (scale - 1) / 2) : null);
   } }, sign);
@@ -48,9 +50,11 @@ export function trends({ sensor }) {
   const node = el("section", { id: "trends" }, heading("Trends", ranges, steps), period, charts.node, el("label.more", {}, more, " Show the clusterer's indexes"));
   return {
     node,
-    show(_, lost) {
-      const dueMs = shown ? (1000 * (shown.until - shown.since)) / REFRESHES : 0;
-      if (!lost && node.ariaBusy !== "true" && (charts.empty || (!until && Date.now() - askedAt > dueMs))) load();
+    show(point, lost) {
+      const dueMs = shown && news === point.last_event ? Math.min((1000 * (shown.until - shown.since)) / REFRESHES, SLOWEST_MS) : 0;
+      if (lost || node.ariaBusy === "true" || (until && askedAt) || Date.now() - askedAt <= dueMs) return;
+      news = point.last_event;
+      load();
     },
     close: () => charts.close(),
   };
