@@ -81,7 +81,12 @@ def _facts(point: Point, known: Snapshot) -> Iterator[Fact]:
     if known.forecast and known.forecast.likely_h is not None:
         yield Fact("Forecast", known.forecast.summary, brief=True)
     if seen := point.acknowledgement:
-        yield Fact("Acknowledged", f"{seen.note or 'yes'} ({seen.who})" if seen.who else seen.note or "yes", seen.time, brief=True)
+        yield Fact(
+            "Acknowledged",
+            f"{seen.note or 'yes'} ({seen.who})" if seen.who else seen.note or "yes",
+            seen.time,
+            brief=True,
+        )
     if known.note:
         yield Fact("Note", known.note.reason, known.note.time, brief=True)
     if pause := known.maintenance:
