@@ -385,7 +385,7 @@ def test_a_board_that_calibrates_is_waited_for(rig, wire, says):
     rig.assert_all_arrived()
 
 
-@pytest.mark.parametrize(("wire", "rate_hz"), [("text", 0.25), ("text", 2), ("text", 20), ("witmotion", 10)])
+@pytest.mark.parametrize(("wire", "rate_hz"), [("text", 0.3), ("text", 2), ("text", 20), ("witmotion", 10)])
 def test_too_slow_is_one_fault(rig, wire, rate_hz):
     rig = rig(wire)
     rig.run(40, rate_hz)

@@ -6,6 +6,7 @@ import select
 import sys
 import threading
 import time
+from collections import deque
 
 from vibmon.sensors.links.source import LONGEST_WAIT_S, Source
 
@@ -71,17 +72,20 @@ class Reader:
         began, ready = time.monotonic(), False
         next_at, wait_s, due = began + wait_s, LONGEST_WAIT_S, math.inf
         with self._lock:
-            attended = fetching = [source for source in self._sources if source.due <= next_at]
+            attended = [source for source in self._sources if source.due <= next_at]
             # A piece from each in turn: after each, the kernel needs a moment to refill that terminal.
-            while fetching := [source for source in fetching if source.fetch()]:
-                pass
+            turns = deque(attended)
+            while turns:
+                if (source := turns.popleft()).fetch():
+                    turns.append(source)
             now = time.monotonic()
             for source in attended:
                 ready |= source.attend(now)
             for source in self._sources:
-                wait_s = min(wait_s, source.wait_s)
-                if source.due > began:
-                    due = min(due, source.due)
+                if source.wait_s < wait_s:
+                    wait_s = source.wait_s
+                if began < source.due < due:
+                    due = source.due
         if ready:
             os.eventfd_write(self._bell, 1)
         return min(due, began + wait_s), wait_s

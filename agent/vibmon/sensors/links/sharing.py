@@ -34,16 +34,18 @@ def other_reader(port: str) -> SensorFault | None:
     device = os.path.realpath(port)
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # it has ended, or is another user's
-            files = set(_open_files(process))
+            files = dict(_open_files(process))
             # Whatever feeds a pseudo-terminal, such as the simulator or socat, holds both of its ends.
-            if device in files and not files & PTY_MASTERS and int(process.name) != os.getpid():
+            if device not in files or files.keys() & PTY_MASTERS or int(process.name) == os.getpid():
+                continue
+            if files[device].samefile(device):  # a container has other devices under the same names
                 program = (process / "comm").read_text(errors="replace").strip()
                 words = f"another program is reading it: {program!r}, process {process.name}. Stop that program."
                 return SensorFault(FaultKind.PORT_IN_USE, f"{port}: {words}")
     return None
 
 
-def _open_files(process: Path) -> Iterator[str]:
+def _open_files(process: Path) -> Iterator[tuple[str, Path]]:
     for descriptor in (process / "fd").iterdir():
         with suppress(FileNotFoundError):
-            yield str(descriptor.readlink())
+            yield str(descriptor.readlink()), descriptor

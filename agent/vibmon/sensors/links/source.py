@@ -14,6 +14,7 @@ from vibmon.sensors.links.silence import BOOT_S
 LONGEST_WAIT_S = 0.15  # most of a window's 250 ms to the subscriber, spent on waking less often
 SHORTEST_WAIT_S = 0.002
 FILL_SHARE = 0.7  # of the port's room is used between reads; the rest allows for a late one
+SLOWING_SHARE = 0.3  # of a fall in the rate is believed at once: it may be a pause, with a spurt to follow
 STALL_S = 0.5  # a busy host is never this late
 REOPEN_S = 0.5
 STALE_S = 5.0  # of silence; well over the bursts of Wi-Fi
@@ -53,8 +54,8 @@ class Source:
         self._log: deque[Entry] = deque()
         self._logged_bytes = self._taken_bytes = 0  # two counters, so that each has one writer
         self._wanted_bytes = 1.0
-        self._read_at = self._bytes_at = self._stale_at = self._ready_at = -math.inf
-        self._was_full = False
+        self._opened_at = self._heard_at = self._ready_at = self._paced_at = -math.inf
+        self._paced_bytes, self._was_full = 0, False
 
     def fetch(self) -> bool:
         """Call it until it returns False, and then `attend`."""
@@ -115,8 +116,9 @@ class Source:
             self._fail(now, error.fault)
             return
         self._log.append(Opened(now))
-        self._read_at, self._stale_at = now, now + BOOT_S
-        self._wait(now, SHORTEST_WAIT_S)
+        self._opened_at, self._paced_at, self._paced_bytes = now, now, self._logged_bytes
+        self._pace(self._port, now, full=False)
+        self.due = now + self.wait_s
 
     def _connect(self, opening: Future[Port]) -> None:
         try:
@@ -131,33 +133,43 @@ class Source:
             self._drop(port, now)  # at once, or the device comes back under another name
             self._fail(now, error.fault)
             return
-        full, late_s = len(data) >= port.room_bytes, now - self.due
-        expected_bytes = (now - self._read_at) * self._bytes_per_s
-        late = late_s > STALL_S or (late_s > self.wait_s / 4 and expected_bytes > port.room_bytes)
-        short = late_s > STALL_S and len(data) < FILL_SHARE * expected_bytes and not on_network(self._name)
-        self._log.append(Arrival(now, data, late, short))
-        self._logged_bytes += len(data)
-        self._read_at = now
-        if data:
-            self._stale_at = max(self._stale_at, now + STALE_S)
-            self._follow_rate(now, len(data), full, late)
-        fill_s = FILL_SHARE * port.room_bytes / self._bytes_per_s
-        self._wait(now, SHORTEST_WAIT_S if full else min(max(fill_s, SHORTEST_WAIT_S), LONGEST_WAIT_S))
+        # Caches are cold after each sleep, so the usual way through here is kept short.
+        size_bytes, late_s = len(data), now - self.due
+        punctual = late_s < self.wait_s / 4
+        self._log.append(Arrival(now, data) if punctual else self._late_arrival(port, now, data, late_s))
+        self._logged_bytes += size_bytes
         enough = self._logged_bytes - self._taken_bytes >= self._wanted_bytes
-        if now - self._ready_at >= (SOONEST_READY_S if enough else LATEST_READY_S):
+        if ringing := now - self._ready_at >= (SOONEST_READY_S if enough else LATEST_READY_S):
             self.ready, self._ready_at = True, now
-        if now > self._stale_at:
-            self._stale_at = now + REOPEN_S
-            if port.may_be_stale():
-                self._drop(port, now)
+        full = size_bytes >= port.room_bytes
+        if ringing or full or self._was_full:
+            self._pace(port, now, full)
+        self.due = now + self.wait_s
+        if size_bytes:
+            self._heard_at = now
+        elif now - self._heard_at > STALE_S and now - self._opened_at > BOOT_S and port.may_be_stale():
+            self._drop(port, now)
 
-    def _follow_rate(self, now: float, size_bytes: int, full: bool, late: bool) -> None:
-        elapsed_s, self._bytes_at = now - self._bytes_at, now
-        if elapsed_s < STALE_S and not late:  # averaged over about a second
-            self._bytes_per_s += (size_bytes - self._bytes_per_s * elapsed_s) / max(elapsed_s, 1.0)
+    def _late_arrival(self, port: Port, now: float, data: bytes, late_s: float) -> Arrival:
+        expected_bytes = (late_s + self.wait_s) * self._bytes_per_s
+        if late_s < STALL_S and expected_bytes < port.room_bytes:
+            return Arrival(now, data)
+        self._paced_at, self._paced_bytes = now, self._logged_bytes + len(data)  # this says nothing of the rate
+        short = late_s > STALL_S and len(data) < FILL_SHARE * expected_bytes and not on_network(self._name)
+        return Arrival(now, data, late=True, short=short)
+
+    def _pace(self, port: Port, now: float, full: bool) -> None:
+        """Choose the time between reads, from the rate of bytes over about a second."""
+        elapsed_s, size_bytes = now - self._paced_at, self._logged_bytes - self._paced_bytes
+        self._paced_at, self._paced_bytes = now, self._logged_bytes
+        if size_bytes:
+            change = (size_bytes - self._bytes_per_s * elapsed_s) / max(elapsed_s, 1.0)
+            self._bytes_per_s += change if change > 0 else change * SLOWING_SHARE
             if full and not self._was_full and not on_network(self._name):  # more comes than the port let through
-                self._bytes_per_s *= 2
+                self._bytes_per_s = min(2 * self._bytes_per_s, port.room_bytes / SHORTEST_WAIT_S)
         self._was_full = full
+        fill_s = FILL_SHARE * port.room_bytes / self._bytes_per_s
+        self.wait_s = SHORTEST_WAIT_S if full else min(max(fill_s, SHORTEST_WAIT_S), LONGEST_WAIT_S)
 
     def _drop(self, port: Port, now: float) -> None:
         in_background(port.close)
