@@ -4,6 +4,7 @@ import re
 import subprocess
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
@@ -22,6 +23,7 @@ from vibmon.sensors.simulator import NOMINAL_RPM
 
 LEARNED_H = 24
 MOST_MIB = 380
+MAPPING = re.compile(r"^\w+-\w+ (\S+ \S+ \S+ \d+).*?^Rss: +(\d+).*?^Anonymous: +(\d+)", re.M | re.S)
 
 
 class SlowService(BaseHTTPRequestHandler):
@@ -36,10 +38,29 @@ class SlowService(BaseHTTPRequestHandler):
         pass
 
 
-def pss_mib(pid: int) -> float:
-    with suppress(OSError, TypeError):  # it has just ended
-        return int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
-    return 0.0
+def pss_mib(processes: dict[str, int]) -> dict[str, float]:
+    """What their PSS would be with nothing else running: this script, for one, shares their libraries.
+
+    So a mapped file's pages count once, as many as the process with most of them holds.
+    """
+    held_kib, files_kib = Counter(), Counter()
+    for name, pid in processes.items():
+        with suppress(OSError):  # it has just ended
+            for place, resident, own in MAPPING.findall(Path(f"/proc/{pid}/smaps").read_text()):
+                shared_kib = int(resident) - int(own)
+                held_kib[name] += int(own) + max(shared_kib - files_kib[place], 0)
+                files_kib[place] = max(files_kib[place], shared_kib)
+    return {name: kib / 1024 for name, kib in held_kib.items()}
+
+
+def family(name: str, pid: int) -> dict[str, int]:
+    """A process and its children, by what they run."""
+    found = {name: pid}
+    for child in children(pid):
+        with suppress(OSError, TypeError):
+            module = re.search(r"(?:from|-m)[ \0]([\w.]+)", Path(f"/proc/{child}/cmdline").read_text())[1]
+            found[f"{name}: {module}"] = child
+    return found
 
 
 def watch_a_day(folder: Path, hours: int) -> None:
@@ -81,10 +102,11 @@ def life_cycle(scratch: Path, hours: int = LEARNED_H) -> Iterator[Figure]:
         peak: dict[str, float] = {}
 
         def measure() -> bool:
-            now = {"daemon": pss_mib(daemon.process.pid), "serve": sum(map(pss_mib, [page.pid, *children(page.pid)]))}
-            now["its children"] = sum(map(pss_mib, children(daemon.process.pid)))
+            now = pss_mib(family("daemon", daemon.process.pid) | family("serve", page.pid))
             if sum(now.values()) > sum(peak.values()):
+                peak.clear()
                 peak.update(now)
+            time.sleep(0.1)
             return True
 
         daemon.wait_for(lambda: measure() and "READY=1" in daemon.told, 600)
