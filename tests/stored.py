@@ -19,7 +19,7 @@ class PatientWriter(writer.Writer):
         super().tick()
         self._collect(None)
 
-    def _collect(self, timeout_s):
+    def _collect(self, patience_s):
         super()._collect(None)
 
 

@@ -13,7 +13,7 @@ from vibmon.daemon.forecaster import Forecaster
 from vibmon.daemon.live_server import Taps
 from vibmon.daemon.outlet import Outlet
 from vibmon.daemon.run_time import RunTime
-from vibmon.daemon.speed import SpeedFinder
+from vibmon.daemon.speed import Speed
 from vibmon.faults import SensorFault
 from vibmon.monitor.pipeline import Step
 from vibmon.reading import FLAGGED, Event, EventKind
@@ -40,8 +40,7 @@ class Channel:
         self.stages = stages.resume(writer, sensor, plan)
         self.events = EventQueue()
         self.taps = Taps()
-        self._speed = SpeedFinder()
-        self._speed_fault: str | None = None  # why the given speed is ignored
+        self._speed = Speed()
         self._run_time = RunTime(**stages.stored(writer, sensor.name, "run_time") or {})
         self._forecaster = Forecaster(writer.store.folder, sensor.name)
         self._last: Step | None = None
@@ -61,7 +60,7 @@ class Channel:
 
     def poll(self, now: float) -> None:
         if deliveries := self._link.poll():
-            self._follow_speed(now)
+            self._speed.follow(self._outlet.audience.given_speed(self.sensor.name, now), self.sensor, self.stages)
             self._deliver(deliveries)
             self._link.wake_for(self.stages.pipeline.samples_wanted)
         if self.events:
@@ -127,13 +126,6 @@ class Channel:
         for event in self.events.take(block):
             self._outlet.event(event, None if self.events else self.stages.pipeline.memory())
 
-    def _follow_speed(self, now: float) -> None:
-        given = self._outlet.audience.given_speed(self.sensor.name, now)
-        given_rpm, self._speed_fault = given.rpm, given.fault
-        if given_rpm is None:
-            self._speed.tick(self.sensor, self.stages.recorder)
-        self.stages.pipeline.set_speed(self._speed.rpm if given_rpm is None else given_rpm, given_rpm is not None)
-
     def teach(self, now: float) -> None:
         """Call it every few seconds."""
         if self.events:  # see `_tell`
@@ -149,7 +141,7 @@ class Channel:
         """Call it about once a second. It saves the sensor's state and snapshot when they are due."""
         verdict = self._last and (self._last.reading.state, self._last.reading.condition)
         news = self.stages.teacher.controls, self._forecaster.forecast, self._outlet.version(self.sensor.name)
-        basis = verdict, self._speed_fault, news
+        basis = verdict, self._speed.fault, news
         if not self.events and (basis != self._saved or now >= self._save_at):
             self._saved, self._save_at = basis, now + SAVE_EVERY_S
             self._save()
@@ -168,7 +160,7 @@ class Channel:
             port=sensor.port,
             iso_class=sensor.alerts.iso_class,
             link=self._link.quality(),
-            speed_fault=self._speed_fault,
+            speed_fault=self._speed.fault,
             run_h=round(self._run_time.running_s / 3600, 4),
             starts=self._run_time.starts,
             forecast=self._forecaster.forecast,

@@ -5,8 +5,8 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -16,7 +16,7 @@ from vibmon.reading import Event, EventKind, Reading, State, iso_time
 from vibmon.snapshot import StoreStatus
 from vibmon.store import retention
 from vibmon.store.batch import MAX_READINGS, Losses, Pending, StateKey, identity
-from vibmon.store.committer import Committer, Order, Outcome
+from vibmon.store.committer import Order
 from vibmon.store.database import NODE, Store
 from vibmon.store.event_feed import EventFeed
 from vibmon.store.folder import DATABASE, node_id, take_lock
@@ -24,6 +24,7 @@ from vibmon.store.outbox import Outbox
 from vibmon.store.records import Block, Waveform
 from vibmon.store.recovery import Reader
 from vibmon.store.stamps import Stamper
+from vibmon.store.store_thread import StoreThread
 
 if TYPE_CHECKING:
     from vibmon.config import StorageConfig
@@ -50,15 +51,12 @@ class Writer:
         self._states: dict[StateKey, object] = {}  # for the next commit that takes states along
         self._latest: dict[str, Reading] = {}
         self._last_state = State.LEARNING
-        self._commit: Future[Outcome] | None = None  # the one under way
         self._durable = self._damaged = self._upkeep_busy = False
-        self._started_at = self._commit_at = self._states_at = -math.inf
+        self._commit_at = self._states_at = -math.inf
         with ExitStack() as stack:
             stack.enter_context(take_lock(folder))
-            self._thread = stack.enter_context(ThreadPoolExecutor(max_workers=1, thread_name_prefix="store"))
             try:
-                self._committer = self._thread.submit(Committer, folder).result()
-                stack.callback(lambda: self._thread.submit(self._committer.close).result())
+                self._thread = stack.enter_context(closing(StoreThread(folder, self._pending)))
                 self._reader = Reader(folder)
             except sqlite3.DatabaseError as error:
                 fix = "Check the disk's free space and permissions."
@@ -70,7 +68,7 @@ class Writer:
         self.outbox = Outbox(self._pending, self._reader)
         self.events = EventFeed(self._pending, self._reader, self.save_state)
         self._stamper = Stamper(self._pending, self._reader)
-        self._report_damage(self._committer.aside)
+        self._report_damage()
         self.configure(storage, sensors, publishing)
 
     def configure(self, storage: "StorageConfig", sensors: Sequence[str], publishing: bool) -> None:
@@ -141,8 +139,8 @@ class Writer:
 
     def tick(self) -> None:
         """Call it about once a second."""
-        self._collect(timeout_s=0)
-        if self._commit:
+        self._collect(patience_s=0)
+        if self._thread.busy:
             self._pending.filling.trim()
             return
         if self._damaged or self._reader.met_damage:
@@ -157,20 +155,20 @@ class Writer:
     def commit_soon(self) -> None:
         """Store all that is queued, with the states, so that it survives a power cut too."""
         self._durable = True
-        self._collect(timeout_s=self._started_at + PATIENCE_S - time.monotonic())
-        if not self._commit:
+        self._collect(PATIENCE_S)
+        if not self._thread.busy:
             self._start()
-            self._collect(timeout_s=PATIENCE_S)
+            self._collect(PATIENCE_S)
 
     def commit(self, durable: bool = False, last: bool = False) -> None:
         """Store all that is queued, and wait for it."""
-        self._collect(timeout_s=None)
+        self._collect(patience_s=None)
         self._durable |= durable
         for _ in range(3):  # one may meet damage, and the next have that to report
             if self._damaged or self._reader.met_damage:
                 self._replace_database()
             self._start(last)
-            self._collect(timeout_s=None)
+            self._collect(patience_s=None)
             if not (self._damaged or self._durable):
                 break
 
@@ -183,18 +181,12 @@ class Writer:
             self._pending.filling.states |= self._states
             self._states, self._states_at = {}, now
         order = Order(self.now(), self._durable, self._publishing, storage.whole_days, storage.max_mb, last)
-        self._started_at, self._commit_at, self._durable = now, now + LONGEST_WAIT_S, False
-        self._commit = self._thread.submit(self._committer.commit, self._pending.hand_over(), order)
+        self._commit_at, self._durable = now + LONGEST_WAIT_S, False
+        self._thread.start(order)
 
-    def _collect(self, timeout_s: float | None) -> None:
-        """Take the outcome of the commit that is under way, if it ends in time."""
-        if not self._commit:
+    def _collect(self, patience_s: float | None) -> None:
+        if not (outcome := self._thread.outcome(patience_s)):
             return
-        try:
-            outcome, self._commit = self._commit.result(timeout_s), None
-        except TimeoutError:
-            return
-        self._pending.take_back(outcome.unstored)
         self._damaged, self._upkeep_busy = outcome.damaged, outcome.busy
         if outcome.busy:
             self._commit_within(0)
@@ -209,19 +201,18 @@ class Writer:
         self.fault = fault
 
     def _replace_database(self) -> None:
-        """The one wait for the store's thread: the loop cannot read meanwhile."""
         try:
-            aside = self._thread.submit(self._committer.replace_database).result()
+            self._thread.replace_database()
             self._reader.reopen()
         except (sqlite3.DatabaseError, OSError) as error:
             self._note_fault(f"the database is damaged, and a new one could not be made: {error}")
             return
         self._damaged = False
         self._states |= self._node_states
-        self._report_damage(aside)
+        self._report_damage()
 
-    def _report_damage(self, aside: Path | None) -> None:
-        if aside:
+    def _report_damage(self) -> None:
+        if aside := self._thread.aside:
             self._report(f"The database was damaged and is set aside as {aside.name}. A new one is in use.")
 
     def _report(self, reason: str) -> None:
