@@ -3,6 +3,7 @@
 set -euo pipefail
 [[ $(systemd-detect-virt --container) == systemd-nspawn ]] || { echo "Run it with: make test-installer" && exit 1; }
 trap '[[ $? == 0 ]] || journalctl --unit "vibmon*" --lines 60 --no-pager' EXIT
+trap 'echo "Line $LINENO failed: $BASH_COMMAND"' ERR
 
 step() { echo "== $*"; }
 as_pi() { runuser --login pi --command "$*"; }
@@ -14,7 +15,7 @@ eventually() {
     return 1
 }
 hear() { mosquitto_sub -h 127.0.0.1 -p "$port" -u vibmon -P secret -C 1 -W 5 -t "$1"; }
-has_levels() { hear 'vibmon/+/+/reading' | grep -q '"rms_g": 0'; }
+has_levels() { hear 'vibmon/+/+/reading' | grep -qE '"rms_g": ?0'; }
 readings_flow() { eventually has_levels; }
 unit_is() { [[ $(unit "$1") == "$2" ]]; }
 free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
@@ -61,7 +62,7 @@ printf '%s\n' secret "json://127.0.0.1:$phone_port/secret" "open sesame" |
 sed -i "s/^listen = .*/listen = \"127.0.0.1:$page_port\"/" /etc/vibmon/vibmon.toml # the host's network is shared
 cached=$(find /var/cache/vibmon -name '*.nbc' | sort)
 as_pi sudo systemctl restart vibmon
-hear 'homeassistant/device/+/config' >/dev/null
+eventually hear 'homeassistant/device/+/config' >/dev/null
 readings_flow
 as_pi vibmon status | grep -E '^daemon +running'
 page_lists machine
