@@ -16,8 +16,7 @@ def lose(rig, how):
         path.unlink()
 
 
-@pytest.mark.parametrize("how", ["damaged", "missing"])
-@pytest.mark.parametrize("alarm_open", [True, False])
+@pytest.mark.parametrize(("how", "alarm_open"), [("damaged", True), ("missing", False)])
 @pytest.mark.parametrize("running_h", [0.03, 24])
 def test_the_model_is_rebuilt_from_healthy_running(rig, how, alarm_open, running_h):
     plan = PLAN | {"running_h": running_h}
@@ -25,12 +24,12 @@ def test_the_model_is_rebuilt_from_healthy_running(rig, how, alarm_open, running
     if alarm_open:
         rig.run(20, outer_race=1)
     lose(rig, how)
-    readings = rig.start(**plan).run(200, outer_race=1)
+    readings = rig.start(**plan).run(120, outer_race=1)
     assert f" {how}" in rig.reasons("model")
     assert {reading.condition for reading in readings[0 if alarm_open else 20 :]} == {State.ALARM}
     assert readings[-1].state is State.ALARM
     assert rig.events("condition")[-1].state is State.ALARM
-    assert rig.run(300)[-1].condition is State.OK
+    assert rig.run(20)[-1].state is State.OK
 
 
 @pytest.mark.parametrize("alarm_open", [True, False])

@@ -54,6 +54,7 @@ def test_a_bearing_that_was_damaged_from_the_start_is_told_and_after_relearning_
     assert "earing" in event.finding
     assert event.advice
     tell("relearn")
+    rig.host.wait(13 * 3600)  # to after the command's own time
     assert rig.run(130, outer_race=0.5)[-1].condition is State.WARNING
     assert rig.events("condition")[-1].finding
 

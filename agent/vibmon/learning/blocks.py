@@ -17,7 +17,7 @@ DENSE_REFILL = 1 / 32  # with each block, so that a machine that is always unusu
 
 
 class BlockKeeper:
-    """A block ends when it is full, or with the run. Its state is its worst window's, and its cause its last one's."""
+    """A block ends when it is full, or with a run or a ramp. It has its worst window's state and its last's cause."""
 
     def __init__(self, writer: Writer, sensor: str, settings: FeatureSettings, serial: int) -> None:
         self.serial = serial  # of the last block, kept or not
@@ -28,13 +28,16 @@ class BlockKeeper:
     def restart(self) -> None:
         self._dense_until = self.serial + DENSE_BLOCKS
         self._unusual_left: float = DENSE_BLOCKS
-        self._windows = 0
+        self._windows, self._starting = 0, False
 
     def add(self, step: Step, reading: Reading, unjudged: bool = False) -> Block | None:
         """Returns the block that this window ends, whether it is kept or not. `unjudged` running is never learned."""
-        if not step.running or step.features is None or reading.cause is Cause.STARTING:
+        if not step.running or step.features is None:
             return self._end() if self._windows else None
+        starting = reading.cause is Cause.STARTING
+        ended = self._end() if self._windows and starting != self._starting else None
         if not self._windows:
+            self._starting = starting
             self._worst, self._maintenance = State.LEARNING, False
         # An open alarm taints the windows that look well, too.
         self._worst = max(self._worst, reading.state, reading.condition or reading.state, key=STATE_CODES.__getitem__)
@@ -42,7 +45,7 @@ class BlockKeeper:
         self._time, self._cause = str(reading.time), Cause.UNDECIDED if unjudged else reading.cause
         self._features[self._windows] = step.features
         self._windows += 1
-        return self._end() if self._windows == BLOCK_WINDOWS else None
+        return self._end() if self._windows == BLOCK_WINDOWS else ended
 
     def _end(self) -> Block | None:
         windows, self._windows = self._windows, 0

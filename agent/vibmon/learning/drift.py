@@ -10,36 +10,42 @@ from dataclasses import dataclass
 import numpy as np
 
 from vibmon.features.settings import LEVEL_DB, Floats
-from vibmon.learning._assessment import assess, changes
+from vibmon.monitor.assessment import assess
 from vibmon.monitor.model import Model
-from vibmon.reading import Band, Cause
+from vibmon.reading import ALARM_SEVERITY, Band, Cause
 
 RARELY = 0.05  # a share of blocks that a reference may know by chance
+AS_FAR = 0.8  # of its usual severity: one way of running strays no more than this
 KIN_BLOCKS = 4  # enough windows to average the noise away
 
 
 @dataclass(frozen=True)
 class Reference:
     model: Model
-    whole_day: bool  # it saw a day's warming and cooling; to a younger one, a new load is no news
+    whole_day: bool  # it saw a day's warming and cooling; to a younger one, a small change of load is no news
     drive: bool  # the configuration says so, and a new speed is therefore no news
 
-    def is_left(self, recent: Sequence[Floats], since_next: Sequence[Floats]) -> bool:
-        """Whether the machine no longer runs in any way that the model knows.
+    def is_left(self, recent: Sequence[Floats], since: Sequence[Floats]) -> bool:
+        """Whether the `recent` runs are in no way that the model knows, and in a way that has never been undone.
 
-        `since_next` holds the running since the next model. If the machine came back then, its new speed is only one
-        of several.
+        `since` spans all the running after the model's own. Wear does not heal: if the machine was once this far from
+        the model and then came plainly back, this is only one of its ways.
         """
-        causes = [self._cause(run) for run in recent]
-        if self.drive:
-            causes = [cause for cause in causes if cause is not Cause.NEW_SPEED]
-        if len(causes) <= RARELY * len(recent) or not causes[-1] or causes.count(None) > RARELY * len(causes):
+        now = self._severities(recent)
+        if len(now) <= RARELY * len(recent) or now[-1] < 1 or np.mean(now < 1) > RARELY:
             return False
-        return 2 * causes.count(Cause.NEW_SPEED) < len(causes) or all(map(self._cause, since_next))
+        before, usual = self._severities(since), np.median(now)
+        been_away = np.logical_or.accumulate(before >= max(usual * AS_FAR, 1))
+        return not np.any(been_away & (before < min(usual / 2, 1)))
 
-    def _cause(self, run: Floats) -> Cause | None:
-        cause = assess(self.model, run).cause
-        return None if cause is Cause.NEW_LOAD and not self.whole_day else cause
+    def _severities(self, runs: Sequence[Floats]) -> Floats:
+        severities = []
+        for found in (assess(self.model, run) for run in runs):
+            if found.cause is Cause.NEW_LOAD and not self.whole_day:
+                severities.append(found.severity / ALARM_SEVERITY)
+            elif found.cause is not Cause.NEW_SPEED or not self.drive:
+                severities.append(found.severity)
+        return np.array(severities, np.float32)
 
 
 def typical_change(model: Model, runs: Sequence[Floats]) -> tuple[Band, ...]:
@@ -47,4 +53,4 @@ def typical_change(model: Model, runs: Sequence[Floats]) -> tuple[Band, ...]:
     means = np.array([run.mean(axis=0) for run in runs])
     typical = means[np.argsort(means[:, LEVEL_DB])[len(means) // 2]]
     nearest = np.argsort(np.abs(means - typical).sum(axis=1))[: min(KIN_BLOCKS, len(means) // 2 + 1)]
-    return changes(model, [runs[index] for index in nearest])
+    return model.changes([runs[index] for index in nearest])

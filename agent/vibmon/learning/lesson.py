@@ -8,13 +8,13 @@ from typing import Any
 
 from vibmon.config import LearningConfig
 from vibmon.features.settings import FeatureSettings, Floats
-from vibmon.learning._assessment import assess
 from vibmon.learning.blocks import as_runs
 from vibmon.learning.drift import Reference, typical_change
 from vibmon.learning.levels import levels, mode_levels, worsening
 from vibmon.learning.models import read_model, register
 from vibmon.learning.progress import PATIENCE, Attempt, Progress, day_s, long_enough, overdue
 from vibmon.learning.teaching import record, warning
+from vibmon.monitor.assessment import assess
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import describe
 from vibmon.monitor.training import train
@@ -74,10 +74,8 @@ class Lesson:
         obstacle = self._obstacle(model) if ripe else None
         return Outcome(self._adopt(replace(model, provisional=not ripe or bool(obstacle))), obstacle)
 
-    def _runs(
-        self, after: int, most: int, standings: Collection[Standing] = LEARNABLE, until: int = EVERY_SERIAL.stop
-    ) -> list[Floats]:
-        key, serials = self._task.settings.key, range(after + 1, until)
+    def _runs(self, after: int, most: int, standings: Collection[Standing] = LEARNABLE) -> list[Floats]:
+        key, serials = self._task.settings.key, range(after + 1, EVERY_SERIAL.stop)
         return as_runs(find_blocks(self._store, self._sensor, key, standings, most, serials=serials))
 
     def _healthy_runs(self) -> list[Floats]:
@@ -98,10 +96,8 @@ class Lesson:
         """The model whose ways the machine has left. Of several, the one that was nearest to a day old."""
         for attempt in sorted(attempts, key=lambda one: abs(one.watched_s - day_s(self._plan))):
             if model := read_model(self._store, attempt.model):
-                following = next((one for one in self._attempts if one.serial > attempt.serial), None)
-                since_next = self._runs(following.serial, ASSESSED_BLOCKS) if following else []
                 reference = Reference(model, attempt.watched_s >= day_s(self._plan), self._task.drive)
-                if reference.is_left(recent, since_next):
+                if reference.is_left(recent, self._runs(attempt.serial, ASSESSED_BLOCKS)):
                     return attempt, model
         return None
 

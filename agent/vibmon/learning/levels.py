@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from vibmon.features.settings import LEVEL_DB, VELOCITY_DB
-from vibmon.learning._assessment import assess
+from vibmon.monitor.assessment import assess
 from vibmon.monitor.model import Model
 from vibmon.reading import Cause
 

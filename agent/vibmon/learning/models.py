@@ -12,7 +12,7 @@ from vibmon.learning.teaching import NO_REMARK, Remark, open_alarm, tell
 from vibmon.monitor.model import Model, NewerModelError
 from vibmon.reading import EventKind, iso_time
 from vibmon.store import history
-from vibmon.store.controls import controls
+from vibmon.store.controls import controls, keep_controls
 from vibmon.store.database import Store
 from vibmon.store.folder import set_aside
 from vibmon.store.models import add_model, list_models, model_path
@@ -74,6 +74,7 @@ def give_up(store: Store, sensor: str, number: int) -> None:
 
     An open alarm is never left to another baseline, which may have been replaced for being blind to that fault.
     """
+    keep_controls(store, sensor, controls(store, sensor))  # in a new database they follow from the files
     path = model_path(store.folder, number)
     trouble = f"was damaged and is set aside as {set_aside(path).name}" if path.exists() else "is missing"
     with store.transaction():

@@ -32,7 +32,8 @@ def stored_runs(store: Store, sensor: str, span: Span, with_flagged: bool) -> tu
     """What to retrain from, and in words where it comes from. Maintenance is always left out."""
     key = sensor_settings(store, sensor).key
     flagged = find_blocks(store, sensor, key, [Standing.FLAGGED], 1, span)
-    if blocks := find_blocks(store, sensor, key, list(Standing) if with_flagged else LEARNABLE, MOST_BLOCKS, span):
+    standings = [standing for standing in Standing if with_flagged or standing is not Standing.FLAGGED]
+    if blocks := find_blocks(store, sensor, key, standings, MOST_BLOCKS, span):
         caveat = f", {'with' if with_flagged else 'without'} its warnings and alarms" if flagged else ""
         return as_runs(blocks), f"retrained on {_period(blocks)}{caveat}"
     if flagged:

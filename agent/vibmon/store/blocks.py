@@ -16,7 +16,7 @@ EVERY_SERIAL = range(2**62)
 class Standing(StrEnum):
     USUAL = "usual"  # read `ok`, or came before the first model
     NOVEL = "novel"  # shown to be a new speed or load
-    UNDECIDED = "undecided"
+    UNDECIDED = "undecided"  # or starting
     FLAGGED = "flagged"  # a warning or an alarm, or the lead-up to one
 
 
@@ -31,7 +31,7 @@ _STANDING = f"""CASE
     WHEN state IN ({_quoted(FLAGGED)}) THEN '{Standing.FLAGGED}'
     WHEN cause IS NULL THEN '{Standing.USUAL}'
     WHEN cause IN ({_quoted(HARMLESS)}) THEN '{Standing.NOVEL}'
-    WHEN cause = '{Cause.UNDECIDED}' THEN '{Standing.UNDECIDED}'
+    WHEN cause IN ({_quoted([Cause.UNDECIDED, Cause.STARTING])}) THEN '{Standing.UNDECIDED}'
     ELSE '{Standing.FLAGGED}'
 END"""
 
