@@ -37,6 +37,7 @@ class Cause(StrEnum):
     CHANGED = "changed"  # changed, and nothing harmless explains it
     VELOCITY = "velocity"  # above a velocity limit
     CLIPPING = "clipping"  # shaking beyond the sensor's range
+    SENSOR_MOVED = "sensor_moved"  # gravity has turned, and only the axes' shares changed: told as a sensor fault
     STANDSTILL = "standstill"  # commanded to run, but at rest
 
 

@@ -2,27 +2,26 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.config import Alerts
 from vibmon.errors import VibmonError
 from vibmon.features.extract import Extractor
 from vibmon.features.settings import FeatureSettings, Floats, default_window_s
-from vibmon.monitor.baseline import BLOCK_WINDOWS, MAX_BLOCKS
+from vibmon.monitor.baseline import MAX_BLOCKS
 from vibmon.monitor.model import Model, check_fits
 from vibmon.monitor.pipeline import Pipeline, Step
 from vibmon.monitor.training import train
 from vibmon.reading import iso_time
 from vibmon.sensors.files import ReadOptions, Recording, open_recording
+from vibmon.thinning import thin_stream
 
-Item = TypeVar("Item")
-
-RUN_WINDOWS = 4 * BLOCK_WINDOWS
+RUN_WINDOWS = 4 * tuning.STEADY_WINDOWS
 MAX_RUNS = 3 * MAX_BLOCKS // 8  # thinning by halves then leaves about as much as training takes
 
 log = logging.getLogger(__name__)
@@ -71,24 +70,13 @@ def train_on(healthy: Sequence[Recording], window_s: float | None, faulty: Seque
 def feature_runs(recording: Recording, settings: FeatureSettings) -> list[Floats]:
     """Runs of consecutive sound windows, each `(windows, size)`, thinned evenly to what training can use."""
     faults: Counter[str] = Counter()
-    runs = thinned(_runs(recording, settings, faults), MAX_RUNS)
+    runs = thin_stream(_runs(recording, settings, faults), MAX_RUNS)
     if faults:
         cause = faults.most_common(1)[0][0]
         if not runs:
             raise VibmonError(f"{recording.name}: {cause}.")
         log.warning("%s: left out %d windows; %s.", recording.name, faults.total(), cause)
     return runs
-
-
-def thinned(items: Iterable[Item], most: int) -> list[Item]:
-    """At most `most` of a stream of any length, evenly spaced."""
-    kept, stride = [], 1
-    for number, item in enumerate(items):
-        if number % stride == 0:
-            kept.append(item)
-            if len(kept) > most:
-                kept, stride = kept[::2], 2 * stride
-    return kept
 
 
 def _runs(recording: Recording, settings: FeatureSettings, faults: Counter[str]) -> Iterator[Floats]:
@@ -106,10 +94,10 @@ def _runs(recording: Recording, settings: FeatureSettings, faults: Counter[str])
             yield from finished(len(run))
         for window in extractor.feed(chunk.samples):
             if window.fault:
-                faults[window.fault] += 1
+                faults[window.fault.message] += 1
                 yield from finished(len(run))
                 continue
             run.append(window.features)
-            if len(run) == RUN_WINDOWS + BLOCK_WINDOWS:  # so that no stub of a run is left at the end
+            if len(run) == RUN_WINDOWS + tuning.STEADY_WINDOWS:  # so that no stub of a run is left at the end
                 yield from finished(RUN_WINDOWS)
     yield from finished(len(run))

@@ -32,4 +32,4 @@ def train(
     model = train_on(recordings[: len(files)], window, recordings[len(files) :])
     model.save(out)
     say(f"Wrote {out}. It knows these ways of running:")
-    print_rows(model.describe()["modes"], Format.TABLE)
+    print_rows(map(vars, model.levels), Format.TABLE)

@@ -106,6 +106,16 @@ class Clusterer:
         """Place `(patterns, features)` in order. However a stream is split into calls, the results are the same."""
         return self._infer(patterns, _NO_IDS, self.learning)
 
+    def place(self, pattern: NDArray[np.floating]) -> dict[str, Any]:
+        """`infer` for one pattern, as plain numbers that are named as in a reading."""
+        if pattern.shape != self._known.centre.shape:
+            raise ValueError(f"expected ({self.features},), not {pattern.shape}")
+        indexes, om = kernels.infer(
+            tuple(self._known), self._memory, pattern[None], _NO_IDS, self.variation, self.learning
+        )
+        cluster_id, ri, si, fi, di, ni, ns = indexes[0].tolist()
+        return {"cluster_id": cluster_id, "om": om.item(), "ri": ri, "si": si, "fi": fi, "di": di, "ni": ni, "ns": ns}
+
     def review(self, patterns: NDArray[np.floating], cluster_ids: Integers) -> Indexes:
         """The indexes of patterns that `infer` placed earlier, now that the clusters have grown. Learns nothing."""
         if np.any(cluster_ids > self.count):

@@ -8,7 +8,7 @@ from vibmon.jit import vector_kernel
 
 # Columns of `moments`, and of `levels`.
 MEAN, VARIANCE, FOURTH, JERK_KURTOSIS, PEAK, AT_RAILS = range(6)
-RMS_G, PEAK_G, KURTOSIS, VELOCITY_MM_S, RAIL_SHARE, LIVE_AXES = range(6)
+RMS_G, PEAK_G, KURTOSIS, VELOCITY_MM_S, SLOW_VELOCITY_MM_S, RAIL_SHARE, LIVE_AXES, IMPULSIVENESS_DB = range(8)
 
 SILENCE = 1e-14  # added to every power, so that a still axis reads -140 dB and not minus infinity
 
@@ -66,15 +66,16 @@ def prepare(windows: Floats, taper: Floats, segments: Floats) -> NDArray[np.floa
 def summarise(
     spectra: Floats, moments: NDArray[np.float64], band_bins: NDArray[np.int64], density: float, velocity: Floats
 ) -> tuple[Floats, NDArray[np.float64]]:
-    """Features and `(windows, 6)` levels. `spectra` has real and imaginary parts interleaved on its last axis.
+    """Features and `(windows, 8)` levels. `spectra` has real and imaginary parts interleaved on its last axis.
 
-    `density` turns a bin's power, summed over the segments, into g²/Hz, and `velocity` turns it into (mm/s)².
+    `density` turns a bin's power, summed over the segments, into g²/Hz, and the rows of `velocity` turn it into
+    (mm/s)², in the usual band and in a slow machine's.
     """
     count, axes, parts, _ = spectra.shape
     bands = len(band_bins) - 1
     features = np.zeros((count, axes * (bands + 1) - LEVEL_DB), np.float32)
-    levels = np.zeros((count, 6))
-    power = np.empty(len(velocity), np.float32)
+    levels = np.zeros((count, 8))
+    power = np.empty(velocity.shape[1], np.float32)
     for index in range(count):
         row, level = features[index], levels[index]
         for axis in range(axes):
@@ -88,9 +89,10 @@ def summarise(
                 for i in range(len(inside)):
                     total += inside[i]
                 row[axis * bands + band] = 10 * np.log10(np.float32(total * density / len(inside) + SILENCE))
-            total = np.float32(0)
+            total = slow = np.float32(0)
             for i in range(len(power)):
-                total += power[i] * velocity[i]
+                total += power[i] * velocity[0, i]
+                slow += power[i] * velocity[1, i]
 
             moment = moments[index, axis]
             row[axes * bands + axis] = 10 * np.log10(moment[JERK_KURTOSIS] / 3)
@@ -102,6 +104,8 @@ def summarise(
                 level[PEAK_G] = max(level[PEAK_G], moment[PEAK])
                 level[KURTOSIS] = max(level[KURTOSIS], moment[FOURTH] / moment[VARIANCE] ** 2)
                 level[VELOCITY_MM_S] = max(level[VELOCITY_MM_S], np.sqrt(total))
+                level[SLOW_VELOCITY_MM_S] = max(level[SLOW_VELOCITY_MM_S], np.sqrt(slow))
+                level[IMPULSIVENESS_DB] = max(level[IMPULSIVENESS_DB], row[axes * bands + axis])
                 level[RAIL_SHARE] = max(level[RAIL_SHARE], moment[AT_RAILS])
         row[LEVEL_DB] = 10 * np.log10(level[RMS_G] + SILENCE)
         row[VELOCITY_DB] = 10 * np.log10(level[VELOCITY_MM_S] ** 2 + SILENCE)

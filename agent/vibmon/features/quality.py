@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.features.settings import Floats
 
 MAX_MISSING_SHARE = 0.01  # of a window; one sample is always bridged
 MAX_MISSING = 400  # bounds the size of the equations
 PREDICTOR_ORDER = 16  # enough to follow a floor with several tones and resonances
-CLIPPED_SHARE = 0.05  # of samples at the two extreme values; noise puts just two samples there
 FINE_LEVELS = 64  # a signal that spans fewer steps of the converter sits at its extremes without being clipped
 
 
@@ -45,7 +45,7 @@ def clipping(window: Floats) -> str | None:
         # Several flat tops: just one is a sensor that stuck in mid-window.
         flats = (column[1:] == column[:-1]) & np.isin(column[1:], values[[0, -1]])
         flat_topped = np.count_nonzero(flats[1:] > flats[:-1]) > 1
-        if share >= CLIPPED_SHARE and flat_topped and (finely_stepped or slammed):
+        if share >= tuning.CLIPPED_SHARE and flat_topped and (finely_stepped or slammed):
             return (
                 f"clipping: {share:.0%} of the samples sit at the limits, {values[0]:.3g} and {values[-1]:.3g} g. "
                 "Check the machine, then set the sensor to a wider range"

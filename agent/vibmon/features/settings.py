@@ -17,6 +17,7 @@ LAYOUT = 1  # stored features and models depend on everything in this file: a ch
 MAX_BANDS = 96  # for each axis; fewer dilute a single new tone, more only add noise
 MIN_WINDOW, MAX_WINDOW = 64, 2_000_000  # samples
 MIN_RATE_HZ, MAX_RATE_HZ = 50, 200_000
+LONG_WINDOW_S = 8.0
 WELCH_FROM = 256  # a shorter window needs its resolution more than it needs averaging
 
 # A feature vector holds the pattern (each axis's bands, then each axis's impulsiveness, all in dB), then these.
@@ -51,6 +52,15 @@ class FeatureSettings:
     def segment(self) -> int:
         """Samples in each of Welch's segments, which overlap by half."""
         return self.window // 2 if self.window >= WELCH_FROM else self.window
+
+    @cached_property
+    def segments(self) -> int:
+        return 1 if self.segment == self.window else 3
+
+    @cached_property
+    def long(self) -> bool:
+        """Whether a whole start or stop fits in a window, beside enough running to measure."""
+        return self.window_s >= LONG_WINDOW_S
 
     @cached_property
     def fft_length(self) -> int:

@@ -2,24 +2,26 @@
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.health.modes import Distances
 from vibmon.health.probability import Boundary
 from vibmon.health.svm import Doubles, decision, fit_sigmoid, fit_svm
 
 SIGNAL, RESIDUAL = slice(0, 2), slice(2, 4)  # the columns of `Distances`
 
-# The confidence limit on each distance is a margin beyond this quantile of the held-out ones, and at least what
-# a machine's ordinary drift reaches, which a short baseline has not seen.
-QUANTILE, MARGIN = 0.9, 2.3
-LEAST_LIMITS = np.array([4.0, 4.0, 1.6, 6.0])
-BLUR = 0.12  # the limit is itself uncertain by this share, so the two classes overlap there
 POINTS = 200  # of each class, for the SVM, and as many again for the sigmoid
 MIRRORS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])  # quieter is as bad as louder
 
 
-def fit_boundaries(healthy: Distances, faulty: Distances) -> tuple[Boundary, Boundary]:
+def least_limits(lasting_share: float) -> Doubles:
+    """The room for drift in each distance. `lasting_share` is the part of a typical spread that is not noise."""
+    residual = lasting_share * np.array([tuning.BROAD_DRIFT, tuning.NARROW_DRIFT])
+    return np.append([tuning.SIGNAL_DRIFT] * 2, residual)
+
+
+def fit_boundaries(healthy: Distances, faulty: Distances, lasting_share: float) -> tuple[Boundary, Boundary]:
     """The signal and residual boundaries. `faulty` holds distances of known faults, and may be empty."""
-    limits = np.maximum(MARGIN * np.quantile(healthy, QUANTILE, axis=0), LEAST_LIMITS)
+    limits = np.hypot(tuning.MARGIN * np.quantile(healthy, 1 - tuning.RARE_SHARE, axis=0), least_limits(lasting_share))
     if len(faulty):
         limits *= _room_for_faults(_reach(healthy / limits).max(axis=1), _reach(faulty / limits).max(axis=1))
     shows_in = _reach(faulty / limits).argmax(axis=1)
@@ -68,7 +70,7 @@ def _classes(healthy: Doubles, faulty: Doubles, generator: np.random.Generator) 
     def pushed(count: int, low: float, high: float) -> Doubles:
         # A fault can raise either distance alone, so the copies fan out over the whole quadrant.
         angle = generator.permutation(np.linspace(0, np.pi / 2, count))
-        radius = np.linspace(low, high, count) * (1 + BLUR * generator.standard_normal(count))
+        radius = np.linspace(low, high, count) * (1 + tuning.BLUR * generator.standard_normal(count))
         return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
 
     points = [seen, pushed(POINTS - len(seen), 0.5, 1), pushed(POINTS // 2, 1, 1.5)]

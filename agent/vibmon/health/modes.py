@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vibmon import tuning
 from vibmon.features.settings import AXIS_VELOCITY_DB, Floats
 from vibmon.jit import vector_kernel
 
@@ -12,10 +13,12 @@ COMPONENTS = 4  # the most that a mode's signal subspace has
 # The signal's coordinates are those components and each axis's velocity. An unbalance is one tone among
 # hundreds of bands, and velocity is what shows it early.
 COORDINATES = COMPONENTS + 3
-AVERAGE_SPAN = 16  # each new window has this share's inverse of the running average
-SETTLED_NOISE = 1 / (2 * AVERAGE_SPAN - 1)  # the share of one window's variance that such an average keeps
-LOAD_SHIFT_DB = 2.0  # of the whole pattern is free, or the right load at a wrong speed would win
-OUTLIER = 9  # squared spreads; with no such cap, a fault would be handed to whichever mode is vaguest
+OUTLIER_SIGMAS = 3  # with no such cap, a fault would be handed to whichever mode is vaguest
+
+
+def settled_noise() -> float:
+    """The share of one window's variance that the EWMA keeps in the long run."""
+    return 1 / (2 * tuning.AVERAGE_SPAN - 1)
 
 
 class Modes(NamedTuple):
@@ -29,20 +32,24 @@ class Modes(NamedTuple):
     precision: Floats  # (modes, pattern): 1 / the variance of a single window, in dB
     penalty: Floats  # (modes,): the log-determinant that goes with `precision`
     share: Floats  # (modes,): of the running time in training
+    windows: Floats  # (modes,): how many the centre is the mean of
 
 
 @vector_kernel
-def likeliest(centre: Floats, precision: Floats, penalty: Floats, features: Floats) -> int:
-    """The mode under which `features` are most probable, allowing for a few that are far out."""
+def likeliest(centre: Floats, precision: Floats, penalty: Floats, features: Floats, free_db: float) -> int:
+    """The mode under which `features` are most probable, allowing for a few that are far out.
+
+    The whole pattern may shift by `free_db`, or the right load at a wrong speed would win.
+    """
     best, least = 0, np.inf
     for mode in range(len(precision)):
         cost, shift = penalty[mode], np.float32(0)
         for i in range(precision.shape[1]):
             shift += features[i] - centre[mode, i]
-        shift = np.float32(min(max(shift / precision.shape[1], -LOAD_SHIFT_DB), LOAD_SHIFT_DB))
+        shift = np.float32(min(max(shift / precision.shape[1], -free_db), free_db))
         for i in range(precision.shape[1]):
             gap = features[i] - centre[mode, i] - shift
-            cost += min(gap * gap * precision[mode, i], np.float32(OUTLIER))
+            cost += min(gap * gap * precision[mode, i], np.float32(OUTLIER_SIGMAS**2))
         if cost < least:
             best, least = mode, cost
     return best
@@ -69,32 +76,52 @@ def split(centre: Floats, spread: Floats, basis: Floats, extent: Floats, mode: i
 
 
 @vector_kernel
-def distances(deviation: Floats, noise: Floats, mode: int, kept_noise: float) -> tuple[float, float, float, float]:
-    """How large an average of deviations is, given the share of a single window's variance that it keeps.
+def t2_and_spe(
+    deviation: Floats, noise: Floats, kept: float, of_centre: float, settled: float, sigmas: float
+) -> tuple[float, float, float, float]:
+    """How large an average of deviations is, beyond its own noise.
 
-    In the signal subspace: along the main component, and along the others with the worst velocity.
-    In the residual: over all features,
-    and over the three largest, which is where one new tone shows.
+    Of a single window's variance, `noise`, the average keeps the share `kept` and the mode's centre `of_centre`.
+    In the signal subspace, the root of Hotelling's T²: along the main component, and along the others with the worst
+    velocity. In the residual, the root of the SPE: over all features, and over the three largest, where one new tone
+    shows.
     """
     size = len(deviation) - COORDINATES
-    squares = np.empty(len(deviation), np.float32)
-    extra = np.float32(max(kept_noise - SETTLED_NOISE, 0))
-    for i in range(len(squares)):
-        squares[i] = deviation[i] * deviation[i] / (np.float32(1) + extra * noise[mode, i])
+    young, chance = np.float32(max(kept - settled, 0)), np.float32(kept + of_centre)
+    beyond = np.empty(len(deviation), np.float32)
     total = first = second = third = np.float32(0)
     for i in range(size):
-        total += squares[i]
-    for square in squares[:size]:
+        weight, variance = np.float32(1) / (np.float32(1) + young * noise[i]), chance * noise[i]
+        total += weight * (deviation[i] * deviation[i] - variance)
+        excess = max(abs(deviation[i]) - np.float32(sigmas) * np.sqrt(variance), np.float32(0))
+        beyond[i] = weight * excess * excess
+    for square in beyond[:size]:
         if square > third:
             first, second, third = max(first, square), max(second, min(first, square)), min(second, square)
-    others = squares[size + 1 : -3].sum() + squares[-3:].max()
-    return np.sqrt(squares[size]), np.sqrt(others), np.sqrt(total / size), np.sqrt((first + second + third) / 3)
+    for i in range(size, len(beyond)):
+        beyond[i] = deviation[i] * deviation[i] / (np.float32(1) + young * noise[i])
+    others = beyond[size + 1 : -3].sum() + beyond[-3:].max()
+    return (
+        np.sqrt(beyond[size]),
+        np.sqrt(others),
+        np.sqrt(max(float(total), 0.0) / size),
+        np.sqrt((first + second + third) / 3),
+    )
+
+
+def distances(modes: Modes, mode: int, deviation: Floats, kept_noise: float) -> tuple[float, float, float, float]:
+    of_centre = 1 / modes.windows.item(mode)
+    return t2_and_spe(deviation, modes.noise[mode], kept_noise, of_centre, settled_noise(), tuning.NOISE_SIGMAS)
+
+
+def deviation_from(modes: Modes, mode: int, features: Floats) -> Floats:
+    return split(modes.centre, modes.spread, modes.basis, modes.extent, mode, features)
 
 
 def locate(modes: Modes, features: Floats) -> tuple[int, Floats]:
     """The mode of one window, and its deviation from it."""
-    mode = likeliest(modes.centre, modes.precision, modes.penalty, features)
-    return mode, split(modes.centre, modes.spread, modes.basis, modes.extent, mode, features)
+    mode = likeliest(modes.centre, modes.precision, modes.penalty, features, 2 * tuning.LEVEL_DRIFT_DB)
+    return mode, deviation_from(modes, mode, features)
 
 
 def stack(modes: list[Modes]) -> Modes:

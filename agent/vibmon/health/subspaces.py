@@ -6,23 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from vibmon import tuning
+from vibmon.features.rest import structure_db
 from vibmon.features.settings import AXIS_VELOCITY_DB, GRAVITY_G, FeatureSettings, Floats
-from vibmon.health.modes import COMPONENTS, SETTLED_NOISE, Modes
+from vibmon.health.modes import COMPONENTS, Modes, settled_noise
 
 Members = NDArray[np.intp]
 
 MAX_MODES = 96  # enough for a drive that covers 2:1 in steps of under 1%
-MODE_GAP_DB = 3.5  # RMS over the features: a change of load stays below this, and a change of speed does not
-TONE_GAP_DB = 8.0  # or this much up in some bands and down in others, as when tones move to the next band
-# A group with blocks to spare is also split on its few most restless bands. Each then holds its tones steady, so
-# that a rise in one of them shows.
-FINE_BLOCKS, FINE_BANDS, FINE_GAP_DB = 24, 9, 3.5
-AMPLE_BLOCKS, SPEED_GROUPS = 200, 8
-MIN_SPREAD_DB = 0.7  # however steady the baseline, a change must have a size before it counts
-LEVEL_DRIFT_DB = 1.0  # the whole spectrum drifts together, with load and temperature, by about this much
-SPEED_DRIFT = 0.005  # and the tones by this share of their frequency, with slip, mains and the sensor's clock
-MIN_VELOCITY_DB = 1.1  # velocity rests on one or two tones, which a mount's resonance makes restless
-MIN_EXTENT = 0.05  # of the total variance: keeps a barely seen component from magnifying noise
+SPEED_GROUPS = 8
 
 
 class Blocks:
@@ -42,12 +34,12 @@ def find_modes(blocks: Blocks, running: Members) -> list[Members]:
     """Split the blocks by 2-means, the greatest gain first, until no group holds two ways of running."""
     modes: list[Members] = []
     waiting: list[tuple[float, int, Members, NDArray[np.bool_]]] = []
-    ample = len(running) > AMPLE_BLOCKS
+    ample = len(running) > tuning.AMPLE_BLOCKS
 
     def consider(members: Members) -> None:
         if ample and len(members) == 1:  # a stray
             return
-        gap, side = _bisect(blocks, members, finely=ample and len(members) >= FINE_BLOCKS)
+        gap, side = _bisect(blocks, members, finely=ample and len(members) >= tuning.FINE_BLOCKS)
         if gap > 1:
             heapq.heappush(waiting, (-gap * np.sqrt(len(members)), int(members[0]), members, side))
         else:
@@ -75,12 +67,15 @@ def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDAr
         return side, difference, noise * np.float32(1 / side.sum() + 1 / (~side).sum())
 
     side, difference, variance = halves(slice(None))
-    broad_db = np.sqrt(max(np.mean(difference**2 - variance), 0))
+    chance = tuning.NOISE_SIGMAS * 2 * np.mean(variance) / np.sqrt(len(variance))
+    broad_db = np.sqrt(max(np.mean(difference**2 - variance) - chance, 0))
+    # Where the tones barely stand out, a new speed changes the spectrum by no more than their height.
+    tones_db = structure_db(blocks.settings, points.mean(axis=0), blocks.lengths[members].sum())[1]
     moved_db = min(np.sort(way * difference - 3 * np.sqrt(variance))[-3:].mean() for way in (1, -1))
-    gap = max(broad_db / MODE_GAP_DB, moved_db / TONE_GAP_DB)
-    if gap <= 1 and finely:
-        side, difference, variance = halves(np.argsort(points.var(axis=0) - noise)[-FINE_BANDS:])
-        gap = np.sort(np.abs(difference) - 3 * np.sqrt(variance))[-3:].mean() / FINE_GAP_DB
+    gap = max(broad_db / np.clip(tones_db, tuning.SMOOTH_DB, tuning.MODE_GAP_DB), moved_db / tuning.TONE_GAP_DB)
+    if gap <= 1 and finely:  # on the few most restless bands alone: three for each axis
+        side, difference, variance = halves(np.argsort(points.var(axis=0) - noise)[-9:])
+        gap = np.sort(np.abs(difference) - 3 * np.sqrt(variance))[-3:].mean() / tuning.MODE_GAP_DB
     return float(gap), side
 
 
@@ -89,7 +84,7 @@ def common_variance(blocks: Blocks, modes: list[Members]) -> Floats | float:
 
     One of a drive's many modes may hold just two or three runs, which is too few to show it.
     """
-    if len(modes) < 2 * SPEED_GROUPS or sum(map(len, modes)) <= AMPLE_BLOCKS:
+    if len(modes) < 2 * SPEED_GROUPS or sum(map(len, modes)) <= tuning.AMPLE_BLOCKS:
         return 0.0
     groups = np.array_split(np.concatenate(modes), SPEED_GROUPS)
     slow = [blocks.patterns[group].var(axis=0) - blocks.mean_noise[group].mean(axis=0) for group in groups]
@@ -105,11 +100,13 @@ def fit_mode(blocks: Blocks, members: Members, least_variance: Floats | float = 
     fast = (blocks.variances[members].sum(axis=0) + np.median(blocks.variances, axis=0)) / (count + 1)
     mean_noise = fast / blocks.lengths[members].mean()
     slow = np.maximum((offsets**2).sum(axis=0) / max(count - 1, 1) - mean_noise, least_variance)
-    lasting = slow + (slow + mean_noise) / count + MIN_SPREAD_DB**2 + _speed_drift_db(blocks.settings, centre) ** 2
-    spread = np.sqrt(lasting + fast * SETTLED_NOISE)
+    lasting = (
+        slow + (slow + mean_noise) / count + tuning.MIN_SPREAD_DB**2 + _speed_drift_db(blocks.settings, centre) ** 2
+    )
+    spread = np.sqrt(lasting + fast * settled_noise())
 
     louder = np.zeros(size, np.float32)
-    blocks.settings.spectrum_db(louder)[:] = LEVEL_DRIFT_DB
+    blocks.settings.spectrum_db(louder)[:] = tuning.LEVEL_DRIFT_DB
     rows = np.vstack([offsets / np.sqrt(max(count - 1, 1)), louder]) / spread
     _, singular, directions = np.linalg.svd(rows, full_matrices=False)
     # Noise alone gives eigenvalues up to the Marchenko-Pastur edge.
@@ -117,27 +114,26 @@ def fit_mode(blocks: Blocks, members: Members, least_variance: Floats | float = 
     drift = np.sum((louder / spread) ** 2)
     kept = int(np.clip(np.sum(singular**2 > min(1.5 * edge, 0.5 * drift + edge)), 1, COMPONENTS))
     basis, extent = np.zeros((COMPONENTS, size)), np.ones(COMPONENTS)
-    basis[:kept], extent[:kept] = directions[:kept], np.sqrt(singular[:kept] ** 2 + MIN_EXTENT * size)
+    basis[:kept], extent[:kept] = directions[:kept], np.sqrt(singular[:kept] ** 2 + tuning.MIN_EXTENT * size)
     basis *= np.where(basis @ (louder / spread) < 0, -1, 1)[:, None]  # positive is louder
 
     within = np.concatenate([blocks.windows[member] - blocks.means[member] for member in members[:64]])
     velocities = slice(AXIS_VELOCITY_DB, GRAVITY_G)
-    extent = np.append(extent, np.hypot(blocks.means[members, velocities].std(axis=0), MIN_VELOCITY_DB))
+    extent = np.append(extent, np.hypot(blocks.means[members, velocities].std(axis=0), tuning.LEVEL_DRIFT_DB))
     signal_noise = np.var(
         np.column_stack([within[:, :size] / spread @ basis.T, within[:, velocities]]) / extent, axis=0
     )
     single = fast + lasting
-    share = blocks.lengths[members].sum() / blocks.lengths.sum()
+    windows = blocks.lengths[members].sum()
     noise = np.append(fast / spread**2, signal_noise)
-    return Modes(
-        *(np.array([x]) for x in (centre, spread, basis, extent, noise, 1 / single, np.log(single).sum(), share))
-    )
+    fields = centre, spread, basis, extent, noise, 1 / single, np.log(single).sum(), windows / blocks.lengths.sum()
+    return Modes(*(np.array([field]) for field in (*fields, windows)))
 
 
 def _speed_drift_db(settings: FeatureSettings, centre: Floats) -> Floats:
     """Each feature's spread from `SPEED_DRIFT`: a band beside a tone gains much from a little of its power."""
     widths = np.diff(settings.band_bins)
-    spilled = np.minimum(SPEED_DRIFT * settings.band_bins[1:] / widths, 0.5)
+    spilled = np.minimum(tuning.SPEED_DRIFT * settings.band_bins[1:] / widths, 0.5)
     spectrum = np.pad(settings.spectrum_db(centre), ((0, 0), (1, 1)), "edge")
     contrast = np.maximum(
         *(np.abs(10 ** ((beside - spectrum[:, 1:-1]) / 10) - 1) for beside in (spectrum[:, :-2], spectrum[:, 2:]))

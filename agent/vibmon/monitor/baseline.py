@@ -6,24 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.errors import VibmonError
-from vibmon.features.rest import only_sensor_noise
+from vibmon.features.rest import has_tones, only_sensor_noise
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
-from vibmon.health.subspaces import MODE_GAP_DB, Blocks, Members, find_modes
+from vibmon.health.subspaces import Blocks, Members, find_modes
 from vibmon.thinning import thin
 
 MIN_WINDOWS, MIN_RUNNING_WINDOWS = 30, 8
-BLOCK_WINDOWS, SHORTEST_BLOCK = 8, 4  # neighbouring windows are too alike to count as separate evidence
+SHORTEST_BLOCK = 4
 MAX_BLOCKS = 3000  # bounds time and memory; a longer baseline is thinned evenly
-CHANCE = 8  # over the root of the pattern's size: how far the largest of many noisy steps exceeds their median
-KNOCK_DB = 5.0  # a window this far above its block's median, in mean band level or RMS, held a knock
-RAMP_DB = 1.0  # a block whose level moves this much from one half to the other is a start or a stop
-MAIN_SHARE = 0.02  # quieter running that is rarer than this is the tail of a ramp
-REST_DB = 12.0  # faults make a machine up to about 6 dB quieter; a stop beside a running neighbour, 15 and more
-# Between modes. Two speeds in the ratio 2:1 differ by about 12 dB in RMS and 9 dB in the mean band; a neighbour's
-# tones come through the floor, but little of its broadband noise does.
-REST_GAP_DB, REST_FLOOR_DB = 15.0, 10.0
-ABOVE_REST_DB, BELOW_RUNNING_DB = 1.5, 3.0  # a window of either strays less than this
 
 
 class Baseline(NamedTuple):
@@ -38,7 +30,7 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
     """Sort `runs` of consecutive windows into rest and modes of running."""
     cut = thin([block for run in runs if len(run) >= SHORTEST_BLOCK for block in _cut(run, settings)], MAX_BLOCKS)
     _require(sum(map(len, cut)), MIN_WINDOWS, "usable", settings)
-    cut = [_without_knocks(block.astype(np.float32), settings) for block in cut]
+    cut = _without_knocks([np.asarray(block, np.float32) for block in cut], settings)
     unsteadiness = np.array(list(map(_unsteadiness, cut)))
     limit = max(1, np.quantile(unsteadiness, 0.6))  # a machine that is never steady is learned as it is
     blocks = Blocks([block for block, value in zip(cut, unsteadiness, strict=True) if value <= limit], settings)
@@ -52,14 +44,17 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
     _require(sum(blocks.lengths[mode].sum() for mode in running), MIN_RUNNING_WINDOWS, "running", settings)
 
     rest = np.setdiff1d(np.arange(len(levels)), np.concatenate(running))
-    running_db = float(np.quantile(np.delete(levels, rest), MAIN_SHARE))
-    stopped_db = running_db - REST_DB
-    if len(rest):
-        stopped_db = max(
-            stopped_db, min(float(np.quantile(levels[rest], 0.9)) + ABOVE_REST_DB, running_db - BELOW_RUNNING_DB)
-        )
-    running = [mode for mode in running if levels[mode].mean() > stopped_db + ABOVE_REST_DB]  # stray blocks of rest
+    running_db = float(np.quantile(np.delete(levels, rest), tuning.RARE_SHARE))
+    stopped_db = _between(float(np.quantile(levels[rest], 0.9)), running_db) if len(rest) else -np.inf
+    running = [mode for mode in running if levels[mode].mean() > _between(stopped_db, running_db)] or running
     return Baseline(blocks, running, rest, running_db, stopped_db)
+
+
+def _between(rest_db: float, running_db: float) -> float:
+    """A level that windows at rest stay below, and running ones above."""
+    return min(
+        rest_db + 1.5 * tuning.LEVEL_DRIFT_DB, (rest_db + running_db) / 2, running_db - tuning.LEVEL_DRIFT_DB / 2
+    )
 
 
 def _require(windows: int, least: int, kind: str, settings: FeatureSettings) -> None:
@@ -73,23 +68,29 @@ def _require(windows: int, least: int, kind: str, settings: FeatureSettings) -> 
 def _cut(run: Floats, settings: FeatureSettings) -> list[Floats]:
     """Blocks that begin afresh at a change of mode, so that a short stay in one is not lost."""
     cuts = [0]
-    for jump in np.flatnonzero(_jumps_db(run, settings) > MODE_GAP_DB) + 1:
-        if min(jump - cuts[-1], len(run) - jump) >= BLOCK_WINDOWS:
+    for jump in np.flatnonzero(_jumps_db(run, settings) > tuning.MODE_GAP_DB) + 1:
+        if min(jump - cuts[-1], len(run) - jump) >= tuning.STEADY_WINDOWS:
             cuts.append(int(jump))
     stays = np.split(run, cuts[1:])
-    return [block for stay in stays for block in np.array_split(stay, max(round(len(stay) / BLOCK_WINDOWS), 1))]
+    return [block for stay in stays for block in np.array_split(stay, max(round(len(stay) / tuning.STEADY_WINDOWS), 1))]
 
 
 def _jumps_db(windows: Floats, settings: FeatureSettings) -> Floats:
     """How far each window is from the one before, RMS over the pattern, beyond what noise reaches by chance."""
     steps = np.mean(np.diff(windows[:, : settings.pattern_size].astype(np.float32), axis=0) ** 2, axis=1)
-    return np.sqrt(np.maximum(steps - (1 + CHANCE / np.sqrt(settings.pattern_size)) * np.median(steps), 0))
+    return np.sqrt(
+        np.maximum(steps - (1 + 4 * tuning.NOISE_SIGMAS / np.sqrt(settings.pattern_size)) * np.median(steps), 0)
+    )
 
 
-def _without_knocks(block: Floats, settings: FeatureSettings) -> Floats:
-    loudness = np.column_stack([settings.spectrum_db(block).mean(axis=(1, 2)), block[:, LEVEL_DB]])
-    calm = block[np.all(loudness < np.median(loudness, axis=0) + KNOCK_DB, axis=1)]
-    return calm if len(calm) >= SHORTEST_BLOCK else block
+def _without_knocks(blocks: list[Floats], settings: FeatureSettings) -> list[Floats]:
+    """Knocks are left out, unless they come so often that they must be learned."""
+    calm = []
+    for block in blocks:
+        loudness = np.column_stack([settings.spectrum_db(block).mean(axis=(1, 2)), block[:, LEVEL_DB]])
+        usual = np.all(loudness < np.median(loudness, axis=0) + tuning.KNOCK_DB, axis=1)
+        calm.append(block if usual.all() or usual.sum() < SHORTEST_BLOCK else block[usual])
+    return calm if sum(map(len, calm)) > (1 - tuning.BURST_SHARE / 2) * sum(map(len, blocks)) else blocks
 
 
 def _unsteadiness(block: Floats) -> float:
@@ -97,23 +98,33 @@ def _unsteadiness(block: Floats) -> float:
     early, late = np.array_split(block[:, LEVEL_DB], 2)
     steps = np.diff(block[:, LEVEL_DB])
     chance_db = 3 * np.median(np.abs(steps - np.median(steps)))
-    return float(abs(late.mean() - early.mean()) / max(RAMP_DB, chance_db))
+    return float(abs(late.mean() - early.mean()) / max(tuning.LEVEL_DRIFT_DB, chance_db))
 
 
 def _sensor_noise_db(blocks: Blocks) -> float:
     """The level up to which blocks hold only sensor noise. One block can deceive, but rest has a very even level."""
     levels = blocks.means[:, LEVEL_DB]
-    silent = np.array([only_sensor_noise(blocks.settings, block) for block in blocks.windows])
-    top = float(np.median(levels[silent])) + ABOVE_REST_DB if silent.any() else -np.inf
-    return top if silent.any() and silent[levels <= top].mean() > 0.5 else -np.inf
+    means = list(zip(blocks.means, blocks.lengths, strict=True))
+    clear = np.array([has_tones(blocks.settings, *mean) for mean in means])
+    tonal_db = float(np.quantile(levels[clear], 0.1)) if clear.mean() > tuning.RARE_SHARE else np.inf
+    below = (levels < tonal_db) & np.isfinite(tonal_db)
+    silent = np.array(
+        [only_sensor_noise(blocks.settings, *mean, quiet) for mean, quiet in zip(means, below, strict=True)]
+    )
+    top = _between(float(np.median(levels[silent])), tonal_db) if silent.any() else -np.inf
+    return top if np.count_nonzero(silent & (levels <= top)) > np.count_nonzero(levels <= top) / 2 else -np.inf
 
 
 def _above_neighbour(modes: list[Members], blocks: Blocks) -> list[Members]:
-    """Without the modes far quieter than all the others: those are other machines, felt through the floor."""
+    """Without the modes far quieter than all the others: those are other machines, felt through the floor.
+
+    Two speeds in the ratio 2:1 differ by about 12 dB in RMS and 9 dB in the mean band. A neighbour's tones come
+    through the floor, but little of its broadband noise does.
+    """
     means = np.array([blocks.means[mode].mean(axis=0) for mode in modes])
     level_db, bands_db = means[:, LEVEL_DB], blocks.settings.spectrum_db(means).mean(axis=(1, 2))
-    main = np.flatnonzero(np.array(list(map(len, modes))) >= MAIN_SHARE * sum(map(len, modes)) / 2)
-    for db, least_gap_db in ((bands_db, REST_FLOOR_DB), (level_db, REST_GAP_DB)):
+    main = np.flatnonzero(np.array(list(map(len, modes))) >= tuning.RARE_SHARE * sum(map(len, modes)) / 2)
+    for db, least_gap_db in ((bands_db, tuning.REST_DB - 2), (level_db, tuning.REST_DB + 3)):
         for quieter_db, louder_db in reversed(list(pairwise(np.sort(db[main])))):
             if louder_db - quieter_db > least_gap_db:
                 return list(compress(modes, db > (quieter_db + louder_db) / 2))

@@ -9,19 +9,30 @@ from typing import Any, Self
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.clusters.clusterer import Clusterer
 from vibmon.errors import VibmonError
+from vibmon.features.rest import has_tones
 from vibmon.features.settings import LEVEL_DB, VELOCITY_DB, FeatureSettings, Floats
-from vibmon.health.modes import COMPONENTS, COORDINATES, Modes, locate
+from vibmon.health.modes import COMPONENTS, COORDINATES, Modes, locate, settled_noise
 from vibmon.health.probability import Boundary
 from vibmon.monitor.reasons import changed_bands
 from vibmon.monitor.tones import Tones
 from vibmon.reading import Band
 from vibmon.whole_file import whole_file
 
-FORMAT = 1
+FORMAT = 2
 MAX_MODEL_BYTES = 100_000_000  # unpacked; the largest that training writes is a sixth of this
 RATE_TOLERANCE = 0.05  # a sensor's clock, as time stamps measure it, is this far from its nominal rate
+
+
+@dataclass(frozen=True)
+class ModeLevels:
+    mode: int  # counted from 1
+    share: float  # of the running time in training
+    rms_g: float
+    velocity_mm_s: float
+    loudest_hz: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +43,7 @@ class Model:
     residual: Boundary
     clusterer: Clusterer
     running_db: float  # the level of the quietest running, re 1 g
-    stopped_db: float  # below this level the machine is at rest
+    stopped_db: float  # a level that was learned as rest, with a margin; minus infinity if none was
     provisional: bool
     runs: Sequence[Floats]  # what it was trained on, thinned, so that more can be added later
     faulty_runs: Sequence[Floats]
@@ -40,6 +51,45 @@ class Model:
     @cached_property
     def tones(self) -> Tones:
         return Tones(self.settings, self.modes)
+
+    @cached_property
+    def variable_speed(self) -> bool:
+        """Whether a new speed may be meant. A provisional model has not seen enough to deny it."""
+        return self.provisional or self.tones.variable_speed
+
+    @property
+    def loudest_db(self) -> float:
+        return float(self.modes.centre[:, LEVEL_DB].max())
+
+    @property
+    def rest_below_db(self) -> float:
+        """Below this level only the machine's own tones count as running."""
+        return max(self.stopped_db, self.running_db - tuning.REST_DB)
+
+    @cached_property
+    def has_tones(self) -> bool:
+        """Whether the quietest running has tones so clear that a smooth spectrum, however loud, is rest."""
+        quietest = int(self.modes.centre[:, LEVEL_DB].argmin())
+        return has_tones(self.settings, self.modes.centre[quietest], self.modes.windows.item(quietest))
+
+    @cached_property
+    def levels(self) -> tuple[ModeLevels, ...]:
+        loudest_bands = self.settings.spectrum_db(self.modes.centre).max(axis=1).argmax(axis=1)
+        return tuple(
+            ModeLevels(
+                mode=index + 1,
+                share=round(float(self.modes.share[index]), 3),
+                rms_g=round(10 ** (float(centre[LEVEL_DB]) / 20), 4),
+                velocity_mm_s=round(10 ** (float(centre[VELOCITY_DB]) / 20), 3),
+                loudest_hz=round(float(self.settings.band_centres_hz[loudest_bands[index]]), 1),
+            )
+            for index, centre in enumerate(self.modes.centre)
+        )
+
+    def severities(self, distances: tuple[float, float, float, float], sensitivity: float = 1) -> tuple[float, float]:
+        """In the signal subspace and in the residual."""
+        main, others, broad, narrow = distances
+        return sensitivity * self.signal.severity(main, others), sensitivity * self.residual.severity(broad, narrow)
 
     def check_fits(self, rate_hz: float, axes: int) -> None:
         check_fits(("The model", self.settings.rate_hz, self.settings.axes), ("the sensor", rate_hz, axes))
@@ -51,7 +101,9 @@ class Model:
     def resembled_mode(self, features: Floats) -> int:
         """The mode, counted from 1, whose tones the averaged `features` have, or else the likeliest."""
         features = np.array(features, np.float32)
-        return self.tones.match(self.settings.spectrum_db(features), locate(self.modes, features)[0]).mode + 1
+        spectrum, likeliest = self.settings.spectrum_db(features), locate(self.modes, features)[0]
+        moved = self.tones.lost(spectrum, likeliest) > tuning.LOST_SHARE
+        return (matches[0].mode if moved and (matches := self.tones.matches(spectrum)) else likeliest) + 1
 
     def changes(self, runs: Sequence[Floats]) -> tuple[Band, ...]:
         """Where `runs`, on average, differ most from the mode that they resemble."""
@@ -63,7 +115,6 @@ class Model:
         )
 
     def describe(self) -> dict[str, Any]:
-        loudest_bands = self.settings.spectrum_db(self.modes.centre).max(axis=1).argmax(axis=1)
         return {
             "rate_hz": self.settings.rate_hz,
             "window_s": self.settings.window_s,
@@ -71,21 +122,10 @@ class Model:
             "bands": self.settings.bands,
             "provisional": self.provisional,
             "variable_speed": self.tones.variable_speed,
-            "stopped_below_g": round(10 ** (self.stopped_db / 20), 5),
+            "stopped_below_g": round(10 ** (self.rest_below_db / 20), 5),
             "clusters": self.clusterer.count,
             "percent_variation": round(self.clusterer.variation, 4),
-            "modes": [
-                {
-                    "mode": index + 1,
-                    "share": round(float(share), 3),
-                    "rms_g": round(10 ** (float(centre[LEVEL_DB]) / 20), 4),
-                    "velocity_mm_s": round(10 ** (float(centre[VELOCITY_DB]) / 20), 3),
-                    "loudest_hz": round(float(self.settings.band_centres_hz[band]), 1),
-                }
-                for index, (centre, share, band) in enumerate(
-                    zip(self.modes.centre, self.modes.share, loudest_bands, strict=True)
-                )
-            ],
+            "modes": list(map(vars, self.levels)),
         }
 
     def save(self, path: Path) -> None:
@@ -112,12 +152,12 @@ class Model:
                     raise VibmonError(f"{path}: a model may unpack to at most {MAX_MODEL_BYTES:,} bytes.")
                 file.seek(0)
                 archive = np.load(file, allow_pickle=False)
-                arrays = {name: archive[name] for name in archive if with_runs or "runs/" not in name}
+                arrays = {name: archive[name] for name in archive if with_runs or "runs/features" not in name}
                 if (version := int(arrays["format"])) > FORMAT:
                     raise NewerModelError(
                         f"{path} is a model of format {version}, from a newer vibmon. Upgrade vibmon."
                     )
-                return cls._from_arrays(arrays)
+                return cls._from_arrays(_from_format_1(arrays) if version == 1 else arrays)
             except VibmonError:
                 raise
             except Exception as error:  # damaged bytes can fail in any layer: zip, deflate, NumPy's header, the shapes
@@ -132,16 +172,15 @@ class Model:
             return {key: value if value.ndim else value.item() for key, value in members.items()}
 
         def unpack(features: Any = (), lengths: Any = ()) -> list[Floats]:
-            return np.split(np.array(features, np.float32).reshape(-1, settings.size), np.cumsum(lengths, dtype=int))[
-                :-1
-            ]
+            rows = np.array(features, np.float32).reshape(-1, settings.size)
+            return np.split(rows, np.cumsum(lengths, dtype=int))[:-1] if len(rows) else []
 
         settings = FeatureSettings(**group("settings"))
         modes = Modes(**{name: np.ascontiguousarray(array, np.float32) for name, array in group("modes").items()})
         clusterer = Clusterer.from_arrays(group("clusterer"))
         size = settings.pattern_size
-        shapes = [(settings.size,), (size,), (COMPONENTS, size), (COORDINATES,), (size + COORDINATES,), (size,), (), ()]
-        for array, shape in zip(modes, shapes, strict=True):  # the kernels check no bounds
+        shapes = [(settings.size,), (size,), (COMPONENTS, size), (COORDINATES,), (size + COORDINATES,), (size,)]
+        for array, shape in zip(modes, [*shapes, (), (), ()], strict=True):  # the kernels check no bounds
             if array.shape != (max(len(modes.share), 1), *shape) or not np.isfinite(array).all():
                 raise ValueError("its modes do not fit its settings")
         if clusterer.features != size:
@@ -160,6 +199,16 @@ class Model:
     def _pack(self, runs: Sequence[Floats]) -> dict[str, Any]:
         features = np.concatenate([np.zeros((0, self.settings.size)), *runs], dtype=np.float16)
         return {"features": features, "lengths": np.array([len(run) for run in runs], np.int64)}
+
+
+def _from_format_1(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Its residual limits included the average's own noise."""
+    noise = np.mean(arrays["modes/noise"][:, :-COORDINATES]) * settled_noise()
+    return arrays | {
+        "modes/windows": np.maximum(arrays["modes/share"] * arrays["runs/lengths"].sum(), tuning.STEADY_WINDOWS),
+        "residual/first_limit": np.sqrt(arrays["residual/first_limit"] ** 2 - noise),
+        "residual/second_limit": arrays["residual/second_limit"] - np.sqrt(noise) * tuning.NOISE_SIGMAS,
+    }
 
 
 class NewerModelError(VibmonError):

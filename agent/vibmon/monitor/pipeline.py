@@ -7,17 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vibmon import tuning
+from vibmon.clusters.clusterer import Clusterer
 from vibmon.config import Alerts, Machine
-from vibmon.faults import SensorFault
+from vibmon.faults import FaultKind, SensorFault
 from vibmon.features.extract import Extractor, Window
-from vibmon.features.settings import FeatureSettings, Floats
-from vibmon.monitor.condition import RANK, VelocityWatch
-from vibmon.monitor.judge import Judge, Verdict
+from vibmon.features.settings import GRAVITY_G, LEVEL_DB, FeatureSettings, Floats
+from vibmon.features.velocity import SLOW_BAND_HZ, velocity_band_hz
+from vibmon.health.probability import probability
+from vibmon.monitor.decide import VelocityLimits, Verdict, rank
+from vibmon.monitor.detector import Detector, Judgement
+from vibmon.monitor.events import Announcer, Excess
 from vibmon.monitor.model import Model
 from vibmon.monitor.motion import Motion
-from vibmon.monitor.mounting import Mounting
-from vibmon.monitor.news import News
-from vibmon.reading import FLAGGED, STATE_CODES, Cause, Event, Reading, State
+from vibmon.monitor.mounting import Mounting, tilt
+from vibmon.reading import FLAGGED, HARMLESS, STATE_CODES, Cause, Event, Reading, State
+
+NO_BASELINE = (*HARMLESS, Cause.STARTING)  # nothing was learned that the window could be held against
 
 
 class Step(NamedTuple):
@@ -44,57 +50,62 @@ class Pipeline:
     ) -> None:
         """`memory` takes up a stream where an earlier pipeline's `memory()` left it."""
         memory = memory or {}
-        self.settings, self.alerts, self.sensor = settings, alerts, sensor
-        self.maintenance = False
-        self.machine = machine or Machine()
-        self._speed_rpm: float | None = None
+        self.settings, self.sensor, self.maintenance = settings, sensor, False
+        self.adjust(alerts, machine or Machine())
         self._window_s = settings.window / settings.rate_hz
-        self._windows = 0
-        self._extractor = Extractor(settings)
-        self._motion = Motion(settings)
+        self._offset_s, self._windows = 0.0, 0
+        self._speed_rpm: float | None = None
+        self._given_rpm: float | None = None
+        self._standing_s = 0.0  # while the given speed says that it runs
+        self._extractor, self._motion = Extractor(settings), Motion(settings)
         self._mounting = Mounting(**memory.get("mounting", {}))
-        self._velocity = VelocityWatch(**memory.get("velocity", {}))
-        self._news = News(sensor, self._window_s, memory)
-        self._load(model, model_id, memory.get("clusterer"), mid_stream=bool(memory))
+        self._velocity = VelocityLimits(**memory.get("velocity", {}))
+        self._announcer = Announcer(sensor, self._window_s, memory)
+        self._detector: Detector | None = None
+        self._clusterer: Clusterer | None = None
+        self._load(model, model_id, memory.get("clusterer"))
 
     def memory(self) -> dict[str, Any]:
-        return self._news.memory() | {
+        """What must outlive a restart, as JSON."""
+        return self._announcer.memory() | {
             "mounting": asdict(self._mounting),
             "velocity": asdict(self._velocity),
-            "clusterer": self._judge and self._judge.clusterer.memory(),
+            "clusterer": self._clusterer and self._clusterer.memory(),
         }
 
     def use(self, model: Model | None, model_id: int | None, fresh: bool = False) -> None:
         """Swap the model between two windows. `fresh` forgets the machine's condition and the sensor's position."""
         if fresh:
-            self._news.forget_machine()
+            self._announcer.close(None)
         if fresh or model:
-            self._mounting = Mounting()
-        self._news.condition.flagged_s = 0.0  # if the new model finds the machine healthy, that is the answer
-        self._load(model, model_id, self.memory()["clusterer"], mid_stream=True)
+            self._mounting = Mounting(step_g=self._mounting.step_g)
+        self._load(model, model_id, self._clusterer.memory() if self._clusterer else None)
 
     def adjust(self, alerts: Alerts, machine: Machine) -> None:
-        self.alerts, self.machine = alerts, machine
+        self.alerts, self.machine, self._limits_mm_s = alerts, machine, alerts.velocity_limits_mm_s
 
     def set_maintenance(self, suspended: bool) -> None:
+        if self.maintenance and not suspended:
+            self._measure_afresh()
         self.maintenance = suspended
 
     def set_speed(self, rpm: float | None, given: bool) -> None:
         """The shaft's speed from now on: `given` by a PLC or drive, or else found from the vibration."""
-        self._speed_rpm = rpm
+        self._speed_rpm, self._given_rpm = rpm, rpm if given else None
 
     def resolve(self) -> None:
         """A person closed the open warning or alarm. It reopens if the fault is still there."""
-        self._news.forget_machine()
+        self._announcer.close(State.OK if self._model else None)
+        self._measure_afresh()
 
     def open_condition(self, state: State, cause: Cause) -> None:
         """Open a warning that the model cannot see, and that therefore only a person closes."""
-        self._news.condition.verdict = max(self._news.condition.verdict, state, key=RANK.__getitem__)
+        self._announcer.hold(state)
 
     @property
     def waits_for(self) -> str | None:
         """What would close the open warning or alarm."""
-        return "the machine to run well again" if self._news.condition.verdict in FLAGGED else None
+        return self._announcer.waits_for
 
     def feed(self, samples: Floats) -> list[Step]:
         """A step for each window that `samples` `(samples, axes)` complete."""
@@ -108,83 +119,131 @@ class Pipeline:
         """The stream broke: the next sample starts a window."""
         self._extractor.gap()
 
-    def link_fault(self, fault: SensorFault | str) -> Step:
+    def link_fault(self, fault: SensorFault) -> Step:
         """The step to report while no samples come."""
-        cause = fault if isinstance(fault, str) else fault.message
-        return self._sensor_fault(cause, np.zeros((0, self.settings.axes), np.float32), self._windows * self._window_s)
+        self._offset_s = self._windows * self._window_s
+        return self._sensor_fault(fault, np.zeros((0, self.settings.axes), np.float32))
 
-    def _load(self, model: Model | None, model_id: int | None, stream: list[float] | None, mid_stream: bool) -> None:
+    def _load(self, model: Model | None, model_id: int | None, stream: list[float] | None) -> None:
         self._model, self._model_id = model, model_id
-        self._judge = Judge(model, mid_stream) if model else None
-        if self._judge:
-            self._judge.clusterer.restart(stream)
-        self._news.place_fault(model)
+        self._detector = Detector(model, self._detector.ramp_left_s if self._detector else None) if model else None
+        self._clusterer = model.clusterer.copy() if model else None
+        if self._clusterer:
+            self._clusterer.restart(stream)
+        self._announcer.use(model)
+
+    def _measure_afresh(self) -> None:
+        """Someone has worked on the machine, so what was measured before says nothing of it."""
+        self._detector = Detector(self._model) if self._model else None
+        self._velocity, self._standing_s = VelocityLimits(), 0.0
 
     def _step(self, window: Window) -> Step:
-        offset_s = self._windows * self._window_s
+        self._offset_s = self._windows * self._window_s
         self._windows += 1
-        if window.fault:
-            return self._sensor_fault(window.fault, window.samples, offset_s)
-        running = self._motion.running(window.features, self._model)
-        if fault := self._mounting.check(window, self._model, running, self._window_s):
-            return self._sensor_fault(fault, window.samples, offset_s)
-
-        indexes: dict[str, Any] = {}
-        verdict, event = Verdict(State.UNFAMILIAR if self._model else State.LEARNING), None
+        fault = window.fault
+        if fault and fault.kind is FaultKind.STUCK and self._mounting.holds_still(window, self._window_s):
+            return self._rest(window)
+        if fault and fault.kind is not FaultKind.CLIPPING:
+            return self._sensor_fault(fault, window.samples)
+        running = self._motion.running(window, self._model, self._detector.healthy_mode if self._detector else None)
+        if loose := self._mounting.check(window, self.settings, self._model, running):
+            return self._sensor_fault(loose, window.samples)
         if self._mounting.tilted_s:  # being handled, perhaps: neither judged nor learned
-            running = False
-        elif running:
-            if self._judge:
-                indexes = self._judge.cluster(window.features)
-                verdict = self._judge.judge(window.features, indexes["ni"], self.alerts.sensitivity)
-            verdict, event = self._conclude(verdict, window.velocity_mm_s)
-        else:
-            verdict, event = Verdict(State.STOPPED), self._rest()
+            verdict = Verdict(State.UNFAMILIAR, Cause.UNDECIDED) if self._model else Verdict(State.LEARNING)
+            return self._finish(window, verdict, None, False, {})
+        return self._run(window) if running or fault else self._rest(window)
 
+    def _run(self, window: Window) -> Step:
+        model, judged, values = self._model, None, {}
+        velocity_mm_s = self._velocity_mm_s(window)
+        limit = None if self.maintenance else self._velocity.update(velocity_mm_s, self._limits_mm_s, self._window_s)
+        # Clipping is the sensor's fault, unless the machine shakes far harder than it did.
+        violent = model and window.features[LEVEL_DB] > model.loudest_db + tuning.DAMAGE_DB if window.fault else False
+        if window.fault and not (violent or limit):
+            return self._sensor_fault(window.fault, window.samples)
+        self._standing_s, verdict = 0.0, Verdict(State.LEARNING)
+        if self._detector:
+            judged = self._detector.judge(
+                window.features, self.alerts.sensitivity, bool(self.machine.min_rpm), self._given_rpm
+            )
+            verdict = judged.verdict
+            if model and judged.why and verdict.cause is Cause.SENSOR_MOVED:
+                learned_g = model.modes.centre[judged.why.mode, GRAVITY_G:]
+                return self._sensor_fault(tilt(learned_g, window.gravity_g), window.samples)
+            values = self._scores(window, judged)
+
+        excess = Excess(limit, velocity_mm_s, self._limits_mm_s[limit is State.ALARM]) if limit else None
+        if limit and rank(limit) > rank(verdict.state):
+            verdict = Verdict(limit, Cause.VELOCITY)
+        if window.fault and verdict.state in FLAGGED:
+            verdict = Verdict(verdict.state, Cause.CLIPPING)
+        if self.maintenance:
+            verdict, event = Verdict(State.UNFAMILIAR, verdict.cause) if verdict.state in FLAGGED else verdict, None
+        else:
+            event = self._announcer.running(verdict, judged, excess)
+        return self._finish(window, verdict, event, True, values, bool(judged and judged.suspect))
+
+    def _scores(self, window: Window, judged: Judgement) -> dict[str, Any]:
+        assert self._clusterer
+        values = self._clusterer.place(window.features[: self.settings.pattern_size])
+        values["mode"] = judged.mode
+        if (seen := judged.seen) and judged.verdict.cause not in NO_BASELINE:
+            values["severity"] = _rounded(seen.severity)
+            values["health"] = _rounded(probability(seen.logit))
+            values["health_signal"] = _rounded(probability(seen.signal_logit))
+            values["health_residual"] = _rounded(probability(seen.residual_logit))
+        return values
+
+    def _rest(self, window: Window) -> Step:
+        if self._detector:
+            self._detector.stopped()
+        if self.maintenance:
+            return self._finish(window, Verdict(State.STOPPED), None, False, {})
+        # A drive's reading hovers about zero at rest.
+        commanded = (self._given_rpm or 0) > tuning.MAX_SLIP * (self.machine.rpm or 1000)
+        self._standing_s = self._standing_s + self._window_s if commanded else 0.0
+        if self._given_rpm and self._standing_s > tuning.RAMP_S / 2 + self._window_s:
+            event = self._announcer.standstill(self._given_rpm)
+            return self._finish(window, Verdict(State.WARNING, Cause.STANDSTILL), event, False, {})
+        event = self._announcer.stopped(self.alerts.longest_stop_h)
+        return self._finish(window, Verdict(State.STOPPED), event, False, {})
+
+    def _velocity_mm_s(self, window: Window) -> float:
+        slow = velocity_band_hz(self._speed_rpm or self.machine.min_rpm or self.machine.rpm) == SLOW_BAND_HZ
+        return window.slow_velocity_mm_s if slow else window.velocity_mm_s
+
+    def _finish(
+        self,
+        window: Window,
+        verdict: Verdict,
+        event: Event | None,
+        running: bool,
+        values: dict[str, Any],
+        suspect: bool = False,
+    ) -> Step:
         reading = self._reading(
-            verdict.state,
-            mode=verdict.mode,
-            severity=_rounded(verdict.severity),
-            health=_rounded(verdict.health),
-            health_signal=_rounded(verdict.health_signal),
-            health_residual=_rounded(verdict.health_residual),
+            verdict,
             rms_g=_rounded(window.rms_g, 1e6),
             peak_g=_rounded(window.peak_g, 1e6),
             kurtosis=_rounded(window.kurtosis, 1e3),
-            velocity_mm_s=_rounded(window.velocity_mm_s),
-            **indexes,
+            velocity_mm_s=_rounded(self._velocity_mm_s(window)),
+            speed_rpm=self._speed_rpm if running else self._given_rpm,
+            **values,
         )
-        event = event or self._news.sensor_sound(verdict.state)
-        return Step(reading, event, window.features, window.samples, offset_s, running)
+        event = event or self._announcer.sensor_sound(verdict.state)
+        return Step(reading, event, window.features, window.samples, self._offset_s, running, suspect)
 
-    def _conclude(self, verdict: Verdict, velocity_mm_s: float) -> tuple[Verdict, Event | None]:
-        """Apply maintenance and the velocity limits to the model's verdict."""
-        if self.maintenance:
-            return Verdict(State.UNFAMILIAR, verdict.mode) if verdict.state in FLAGGED else verdict, None
-        limits, over_limit = self.alerts.velocity_limits_mm_s, None
-        state = self._velocity.state(velocity_mm_s, limits, self._window_s)
-        if state and RANK[state] > RANK.get(verdict.state, 0):
-            verdict = verdict._replace(state=state, health=verdict.health if verdict.state in FLAGGED else None)
-            limit = limits[state is State.ALARM]
-            over_limit = f"Velocity is {velocity_mm_s:.1f} mm/s, above the {state} limit of {limit:g} mm/s."
-        return verdict, self._news.running(verdict, self._judge, over_limit)
+    def _sensor_fault(self, fault: SensorFault, samples: Floats) -> Step:
+        reading = self._reading(Verdict(State.SENSOR_FAULT))
+        return Step(reading, self._announcer.sensor_fault(fault), None, samples, self._offset_s, False)
 
-    def _rest(self) -> Event | None:
-        if self._judge:
-            self._judge.stopped()
-        self._velocity = VelocityWatch()
-        return None if self.maintenance else self._news.stopped(self.alerts.longest_stop_h)
-
-    def _sensor_fault(self, cause: str, samples: Floats, offset_s: float) -> Step:
-        return Step(self._reading(State.SENSOR_FAULT), self._news.sensor_fault(cause), None, samples, offset_s, False)
-
-    def _reading(self, state: State, **values: Any) -> Reading:
+    def _reading(self, verdict: Verdict, **values: Any) -> Reading:
         return Reading(
             sensor=self.sensor,
-            state=state,
-            state_code=STATE_CODES[state],
-            condition=self._news.condition.verdict,
-            speed_rpm=self._speed_rpm,
+            state=verdict.state,
+            state_code=STATE_CODES[verdict.state],
+            cause=verdict.cause,
+            condition=self._announcer.condition.verdict,
             model=self._model_id,
             provisional=bool(self._model and self._model.provisional),
             maintenance=self.maintenance,
@@ -192,6 +251,6 @@ class Pipeline:
         )
 
 
-def _rounded(value: float | None, scale: float = 1e4) -> float | None:
+def _rounded(value: float, scale: float = 1e4) -> float:
     """Down to a whole number of 1 / `scale`, so that a health below 0.5 stays below it."""
-    return None if value is None else math.floor(value * scale) / scale
+    return math.floor(value * scale) / scale

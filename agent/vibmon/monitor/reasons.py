@@ -5,7 +5,6 @@ from itertools import groupby
 import numpy as np
 
 from vibmon.features.settings import FeatureSettings, Floats
-from vibmon.monitor.comparison import Comparison
 from vibmon.reading import AXIS_NAMES, Band
 
 MAX_BANDS = 3  # more are not read
@@ -28,19 +27,6 @@ def changed_bands(settings: FeatureSettings, now: Floats, baseline: Floats, sign
                 found.append((float(np.linalg.norm(weights[axis, bands])), band))
     strongest = [band for _, band in sorted(found, key=lambda pair: -pair[0])[:MAX_BANDS]]
     return tuple(sorted(strongest, key=lambda band: -abs(band.change_db)))
-
-
-def explain(comparison: Comparison, bands: tuple[Band, ...]) -> str:
-    signs = []
-    if (ratio := comparison.speed_ratio) and not comparison.in_place:
-        signs.append(f"runs about {abs(ratio - 1):.0%} {'faster' if ratio > 1 else 'slower'} than it was learned")
-    if comparison.impacts:
-        signs.append("shows sharp impacts")
-    if comparison.noisier:
-        signs.append("makes more broadband noise")
-    elif comparison.louder:
-        signs.append("shakes harder")
-    return f"The machine {' and '.join(signs) or 'vibrates differently'}: {'; '.join(map(describe, bands))}."
 
 
 def describe(band: Band) -> str:

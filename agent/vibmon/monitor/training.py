@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from vibmon import tuning
 from vibmon.clusters.clusterer import Clusterer
 from vibmon.clusters.tuning import autotune
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.calibration import fit_boundaries
-from vibmon.health.modes import Distances, Modes, stack
+from vibmon.health.ewma import Ewma
+from vibmon.health.modes import COORDINATES, Distances, Modes, settled_noise, stack
 from vibmon.health.subspaces import Blocks, Members, common_variance, fit_mode
 from vibmon.monitor import baseline
-from vibmon.monitor.evidence import Evidence
 from vibmon.monitor.model import Model
 from vibmon.thinning import thin
 
@@ -31,8 +32,9 @@ def train(
     modes = stack([fit_mode(blocks, mode, common) for mode in members])
     modes = modes._replace(share=modes.share / modes.share.sum())
     faulty_runs = thin([part for run in faulty_runs for part in np.array_split(run, len(run) // 64 + 1)], 64)
-    running_faults = [run[run[:, LEVEL_DB] > stopped_db].astype(np.float32) for run in faulty_runs]
-    signal, residual = fit_boundaries(_held_out(blocks, members, common), _distances(modes, running_faults))
+    rest_db = max(stopped_db, running_db - tuning.REST_DB)
+    faulty = _distances(modes, [run[run[:, LEVEL_DB] > rest_db].astype(np.float32) for run in faulty_runs])
+    signal, residual = fit_boundaries(_held_out(blocks, members, common), faulty, _lasting_share(modes))
 
     return Model(
         settings,
@@ -46,6 +48,12 @@ def train(
         runs=_kept_blocks(blocks, [*members, rest]),
         faulty_runs=faulty_runs,
     )
+
+
+def _lasting_share(modes: Modes) -> float:
+    """Of a feature's typical spread. The rest is the noise of an average, which `distances` already takes off."""
+    noise = modes.noise[:, :-COORDINATES] * (settled_noise() + 1 / modes.windows[:, None])
+    return float(np.sqrt(max(1 - np.median(noise), np.median(tuning.MIN_SPREAD_DB / modes.spread) ** 2)))
 
 
 def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
@@ -91,8 +99,9 @@ def _held_out(blocks: Blocks, members: list[Members], common: Floats | float) ->
 def _distances(modes: Modes, runs: Iterable[Floats]) -> Distances:
     found = []
     for run in runs:
-        evidence = Evidence(modes)
+        average = Ewma(modes)
         for features in run:
-            if evidence.add(features) and evidence.windows >= baseline.SHORTEST_BLOCK:
-                found.append(evidence.distances())
+            average.add(average.locate(features))
+            if average.windows >= min(len(run), tuning.STEADY_WINDOWS):
+                found.append(average.distances())
     return np.array(found).reshape(-1, 4)
