@@ -18,7 +18,7 @@ from vibmon.config import StorageConfig
 from vibmon.store.writer import Writer
 
 DAY = 86_400
-LIVE_READINGS = 30
+LIVE_ROUNDS = 60
 
 
 def store_outage(folder: Path, count: int) -> None:
@@ -36,29 +36,35 @@ def drain(folder: Path, broker: Broker, days: int) -> None:
     store_outage(folder, days * DAY)
     with Node(folder, broker.address).connect() as node:
         started_s, ticks = time.process_time(), 0
-        while node.writer.outbox.unsent_readings(1):
-            node.publisher.tick(time.monotonic())
+        while node.writer.outbox.unsent_readings(1) or node.writer.outbox.waiting():
+            node.now += 1
+            node.publisher.tick(node.now)
             node.writer.tick()
             ticks += 1
         cpu_s = time.process_time() - started_s
     print(f"{days * DAY:,} readings: {cpu_s:.1f} CPU s, {1e6 * cpu_s / (days * DAY):.0f} µs each, in {ticks:,} ticks")
 
 
-def idle_cost(folder: Path, broker: Broker) -> None:
-    with Node(folder, broker.address).connect() as node:
+def live_cost(folder: Path, broker: Broker, sensors: int) -> None:
+    """With pauses between the rounds, since the daemon meets each reading with cold caches."""
+    names = [f"s{number}" for number in range(sensors)]
+    with Node(folder, broker.address, sensors=names).connect() as node:
         cpu_s = 0.0
-        for _ in range(LIVE_READINGS):
-            time.sleep(1)
-            reading = node.writer.add_reading(made_up_reading("pump"))
-            started_s = time.process_time()
-            node.publisher.reading(reading, time.monotonic())
-            node.publisher.tick(time.monotonic())
-            cpu_s += time.process_time() - started_s
-    print(f"a reading and a tick each second: {1e6 * cpu_s / LIVE_READINGS:.0f} µs of CPU a second")
+        for _ in range(LIVE_ROUNDS):
+            time.sleep(0.5)
+            node.now += 1
+            readings = [node.writer.add_reading(made_up_reading(name)) for name in names]
+            started_s = time.thread_time()
+            for reading in readings:
+                node.publisher.reading(reading, node.now)
+            node.publisher.tick(node.now)
+            cpu_s += time.thread_time() - started_s
+    print(f"{sensors} sensors, a reading each and a tick every second: {1e6 * cpu_s / LIVE_ROUNDS:,.0f} µs a second")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, Broker(Path(scratch)) as mosquitto:
-        idle_cost(Path(scratch, "live"), mosquitto)
+        for count in (1, 32):
+            live_cost(Path(scratch, f"live-{count}"), mosquitto, count)
         for length in (1, 10):
             drain(Path(scratch, f"{length}-days"), mosquitto, length)

@@ -11,6 +11,7 @@ from broker import wait_for
 from inboxes import SECRET, MailServer, Webhook
 from nodes import sensor_config
 from vibmon.errors import VibmonError
+from vibmon.notify import mailbox
 from vibmon.notify.check import check_urls
 from vibmon.notify.notifier import Notifier
 from vibmon.notify.urls import read_urls
@@ -107,6 +108,23 @@ def test_many_at_once_go_as_one(tmp_path, hook):
             desk.happen(State.WARNING, f"s{number}")
         desk.until(lambda status: not status.waiting)
     assert hook.titles == ["vibmon: 32 notifications"]
+
+
+def test_an_open_alarm_is_told_once_there_is_someone_to_tell(tmp_path, hook):
+    for urls in ((), (hook.url,)):
+        with Desk(tmp_path, *urls) as desk:
+            desk.happen(State.ALARM)
+            desk.until(lambda status: not status.waiting)
+    assert hook.titles == ["pump: alarm"]
+
+
+def test_the_oldest_are_dropped_and_counted_when_too_many_wait(tmp_path, hook, monkeypatch):
+    monkeypatch.setattr(mailbox, "MAX_WAITING", 2)
+    with Desk(tmp_path, hook.url, sensors=[sensor_config(name) for name in "abc"]) as desk:
+        for name in "abc":
+            desk.happen(State.ALARM, name)
+        desk.until(lambda status: status == NotifierStatus(services=1, dropped=1))
+    assert hook.titles == ["b: alarm", "c: alarm"]
 
 
 def test_a_wrong_url_is_reported_before_any_alarm(tmp_path):

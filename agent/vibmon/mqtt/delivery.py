@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from vibmon.mqtt.limits import DENIED_REST_S, packet_bytes
+from vibmon.mqtt.limits import RETRY_S, packet_bytes
 from vibmon.mqtt.session import Session
 from vibmon.mqtt.topics import encode, topic
 from vibmon.reading import Event, Reading
@@ -14,7 +14,7 @@ from vibmon.store.outbox import Outbox
 
 BATCH_READINGS = 150  # about 80 kB, and the most that a live reading ever waits behind
 BATCH_EVENTS = 100
-DRAIN_S = 0.02  # the time that one tick may spend on the backlog
+DRAIN_S = 0.02  # the time that one tick may spend waiting for the broker
 BACKLOG_LOOK_S = 2.0  # after a reading has missed its turn, and after the last batch
 EVENTS_LOOK_S = 10.0  # for events that were stored with no call of `send_events`
 MAX_LIVE_LAG_S = 5.0  # behind a slower connection a reading would not arrive as current, so it joins the backlog
@@ -65,6 +65,8 @@ class Delivery:
             self._events_at = now + EVENTS_LOOK_S
             self.send_events()
         deadline = time.monotonic() + DRAIN_S
+        if self._session.is_backed_up:
+            self._session.settle(DRAIN_S)
         while now >= self._backlog_at and not self._batches and self._session.connected and time.monotonic() < deadline:
             self._send_backlog()
             if self._batches:
@@ -83,7 +85,7 @@ class Delivery:
         if by_sensor:
             self._look_s = BACKLOG_LOOK_S
         else:  # the outbox hides the rest while acknowledgements cannot be stored, so look again, ever less often
-            self._backlog_at, self._look_s = self._now + self._look_s, min(2 * self._look_s, DENIED_REST_S)
+            self._backlog_at, self._look_s = self._now + self._look_s, min(2 * self._look_s, RETRY_S)
 
     def _packed(self, name: str, readings: list[Reading]) -> Iterator[tuple[list[Reading], bytes]]:
         """Halves them until each part fits."""
@@ -103,7 +105,7 @@ class Delivery:
             self._backlog_at = min(self._backlog_at, self._now + BACKLOG_LOOK_S)
 
     def _refused(self) -> None:
-        self._retry_at = min(self._retry_at, self._now + DENIED_REST_S)
+        self._retry_at = min(self._retry_at, self._now + RETRY_S)
 
     def _live_answered(self, reading: Reading, accepted: bool) -> None:
         self._live.discard((reading.time, reading.sensor))

@@ -7,7 +7,8 @@ from typing import Self
 
 from paho.mqtt.properties import Properties
 
-MAX_IN_FLIGHT = 10  # a 3.1.1 broker announces no limit, and Mosquitto's is 20
+UNANNOUNCED_IN_FLIGHT = 10  # a 3.1.1 broker announces no limit, and Mosquitto's is 20
+MAX_IN_FLIGHT = 64  # a reading and a summary of every sensor
 HEADER_BYTES = 10  # what a PUBLISH packet holds beside its topic and payload, at most
 BLIND_BYTES = 12_000  # under 3.1.1 a broker may drop a large message unseen, so none is larger
 SMALL_BYTES = 1000  # a message that is no larger was not refused for its size
@@ -15,6 +16,7 @@ SMALL_BYTES = 1000  # a message that is no larger was not refused for its size
 # Mosquitto 2.0.11 hangs up when it denies a topic, and every broker does when a packet is too large.
 DENIED_REST_S = 300.0  # so a denied topic is left alone this long
 TOO_LARGE_REST_S = 3600.0  # and a refused size this long
+RETRY_S = DENIED_REST_S + 10  # what was refused is offered again once that rest is surely over
 
 
 def packet_bytes(topic: str, payload: bytes) -> int:
@@ -24,7 +26,7 @@ def packet_bytes(topic: str, payload: bytes) -> int:
 @dataclass(frozen=True)
 class Limits:
     packet_bytes: float = math.inf
-    in_flight: int = MAX_IN_FLIGHT
+    in_flight: int = UNANNOUNCED_IN_FLIGHT
     qos: int = 1
     retains: bool = True
 
@@ -32,7 +34,7 @@ class Limits:
     def announced(cls, connack: Properties | None) -> Self:
         return cls(
             getattr(connack, "MaximumPacketSize", math.inf),
-            min(getattr(connack, "ReceiveMaximum", MAX_IN_FLIGHT), MAX_IN_FLIGHT),
+            min(getattr(connack, "ReceiveMaximum", UNANNOUNCED_IN_FLIGHT), MAX_IN_FLIGHT),
             min(getattr(connack, "MaximumQoS", 1), 1),
             bool(getattr(connack, "RetainAvailable", True)),
         )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Sequence
 
 from vibmon.config import MqttConfig, SensorConfig
@@ -11,7 +12,7 @@ from vibmon.mqtt.delivery import Delivery
 from vibmon.mqtt.discovery import BIRTH_TOPIC
 from vibmon.mqtt.endpoint import Endpoint
 from vibmon.mqtt.home_assistant import HomeAssistant
-from vibmon.mqtt.limits import BLIND_BYTES, DENIED_REST_S
+from vibmon.mqtt.limits import BLIND_BYTES, RETRY_S
 from vibmon.mqtt.session import Session, Will
 from vibmon.mqtt.speed import GivenSpeed, SpeedFeed
 from vibmon.mqtt.topics import OFFLINE, ONLINE, encode, node_name, topic
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_S, LAST_RETRY_S = 1.0, 10.0  # the wait doubles from one to the other
 FIRST_CONNECT_S = 0.5  # waited for at the start, so that a nearby broker gets the first reading live
 CLOSE_S = 2.0
-ALWAYS = {"always": True}
+LOGGED_RETURNS, RETURNS_S = 5, 600.0  # more outages than this, in that time, are left to the log's filter of repeats
 
 
 class Publisher:
@@ -51,6 +52,7 @@ class Publisher:
         self._problem: str | None = None
         self._retry_s, self._retry_at = FIRST_RETRY_S, math.inf
         self._lost_at: float | None = None  # when the outage began
+        self._returns_at = deque([-math.inf] * LOGGED_RETURNS, LOGGED_RETURNS)
         self._introduced_at = -math.inf
         self._delivery: Delivery | None = None  # set while the session is connected and introduced
         self._session = Session(self._endpoint, f"vibmon{node_id}", Will(self._status_topic, OFFLINE))
@@ -129,7 +131,7 @@ class Publisher:
         if self._session.connected:
             if not self._delivery:
                 self._begin(now)
-            elif self._problem and now - self._introduced_at > DENIED_REST_S:
+            elif self._problem and now - self._introduced_at > RETRY_S:
                 self._introduce(now)  # what was refused may be allowed by now
             self._report(self._session.problem)
         elif now >= self._retry_at:
@@ -143,8 +145,10 @@ class Publisher:
     def _begin(self, now: float) -> None:
         if self._lost_at is None:
             log.info("Connected to broker %s as %s.", self._endpoint, topic(self.node))
-        else:  # the log holds back repeats, and must not end on the outage
-            log.info("Broker %s is back, after %s.", self._endpoint, duration(now - self._lost_at), extra=ALWAYS)
+        else:
+            extra = {"always": True} if now - self._returns_at[0] > RETURNS_S else None
+            log.info("Broker %s is back, after %s.", self._endpoint, duration(now - self._lost_at), extra=extra)
+            self._returns_at.append(now)
         self._retry_s, self._lost_at = FIRST_RETRY_S, None
         self._introduce(now)
         batch_bytes = math.inf if self._endpoint.protocol == "5" else BLIND_BYTES

@@ -33,7 +33,7 @@ MAX_PACKET_BYTES = 100_000  # an MQTT 5 broker withholds anything larger
 CAUTIOUS_S = 20.0  # after a session that ends sooner, the next sends one at a time for as long, to find the culprit
 
 FIRST_FAILURE, TOO_LARGE = 0x80, 0x95  # among the reason codes of an answer
-DENIALS = {0x87: "Not authorized", 0x97: "Quota exceeded"}
+DENIALS = {FIRST_FAILURE: "Refused", 0x87: "Not authorized", 0x97: "Quota exceeded"}
 
 LOGIN_ADVICE = "wrong user name or password, or this user may not connect. Check mqtt.username and password_file."
 LIMITED_ADVICE = 'A broker without retained messages or QoS 1 needs protocol = "5".'
@@ -117,6 +117,11 @@ class Session:
     @property
     def connected(self) -> bool:
         return self._opened.is_set() and not self.fault
+
+    @property
+    def is_backed_up(self) -> bool:
+        """Whether messages wait for answers to make room."""
+        return bool(self._queue)
 
     @property
     def lag_s(self) -> float:

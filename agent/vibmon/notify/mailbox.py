@@ -41,18 +41,17 @@ class Mailbox:
         self._faults: dict[int, str] = {}  # by URL
         self._courier: Courier | None = None
         self._loads: list[_Load] = []
-        self._due_at, self._retry_s = -math.inf if urls else math.inf, FIRST_RETRY_S
+        self._due_at, self._retry_s = -math.inf, FIRST_RETRY_S
 
     @property
     def fault(self) -> str | None:
         return self._faults[min(self._faults)] if self._faults else None
 
     def post(self, notices: Sequence[Notice]) -> None:
-        if self._urls:
-            self.letters += map(Letter, notices)
-            self.dropped += len(self.letters[:-MAX_WAITING])
-            del self.letters[:-MAX_WAITING]
-            self._due_at, self._retry_s = -math.inf, FIRST_RETRY_S
+        self.letters += map(Letter, notices)
+        self.dropped += len(self.letters[:-MAX_WAITING])
+        del self.letters[:-MAX_WAITING]
+        self._due_at, self._retry_s = -math.inf, FIRST_RETRY_S
 
     def tick(self, now: float) -> bool:
         """Says whether anything was delivered."""

@@ -48,6 +48,8 @@ class Notifier:
 
     def tick(self, now: float) -> None:
         """Call it about once a second, with `time.monotonic()`."""
+        if not self._urls:  # nothing counts as told until there is someone to tell
+            return
         now_s = time.time()
         if notices := [notice for news in self._news.values() for notice in news.owed(now_s)]:
             self._mailbox.post(notices)
