@@ -33,14 +33,24 @@ _TOO_DEEP = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*
 IsoClass = Literal["medium-rigid", "medium-flexible", "large-rigid", "large-flexible"]
 
 
+def _check_nameable(path: str) -> None:
+    try:
+        if b"\0" in os.fsencode(path):
+            raise ValueError("a file's name cannot hold that character")
+    except UnicodeEncodeError:
+        raise ValueError("this locale cannot spell it. Set LC_ALL=C.UTF-8") from None
+
+
 def _located(path: Path, info: ValidationInfo) -> Path:
     """A relative path names the systemd credential of that name, or else starts from the configuration's folder."""
+    _check_nameable(str(path))
     if (credentials := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(credentials, path).exists():
         return Path(credentials, path)
     return Path(info.context or "", path)
 
 
 def _checked_port(port: str) -> str:
+    _check_nameable(port)
     if "://" in port:
         parts = urlsplit(port)
         if port != f"socket://{parts.netloc}" or not (parts.hostname and parts.port):

@@ -1,5 +1,7 @@
 """A mistake in the configuration is named, with its remedy."""
 
+import os
+
 import pytest
 
 from vibmon import config
@@ -35,6 +37,7 @@ SENSOR = '[[sensor]]\nport = "/dev/ttyACM0"\n'
         ("[" + "'a' . \"b\"." * 9_000 + "a]", "at most 16 parts"),
         ('[[sensor]]\nport = "tcp://esp32:4000"', "reads socket://HOST:PORT"),
         ('[[sensor]]\nport = "socket://esp32"', "reads socket://HOST:PORT"),
+        ('data_dir = "a\\u0000b"', "cannot hold that character"),
         (SENSOR + "name = pump", "line 3"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ('node = "é"'.encode("cp1252"), "Save it as UTF-8."),
@@ -52,3 +55,18 @@ def test_a_misplaced_password_is_not_echoed(save):
     with pytest.raises(VibmonError, match="password_file") as raised:
         config.load(save('[mqtt]\npassword = "hunter2"'))
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("port", "said"), [("none", "pomp?: port"), ("n\u00e9", "Set LC_ALL=C.UTF-8")])
+def test_doctor_copes_with_an_accent_in_an_ascii_locale(tmp_path, vibmon, port, said):
+    config = tmp_path / "vibmon.toml"
+    config.write_text(f'[[sensor]]\nname = "pomp\u00e9"\nport = "{tmp_path}/{port}"\nrate_hz = 800\n', "utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = vibmon("doctor", "--config", config, "--data-dir", tmp_path, fails=True, env=ascii_only)
+    assert said in done.stdout + done.stderr
+
+
+def test_a_deeply_nested_key_stops_the_daemon_with_status_78(tmp_path, vibmon):
+    (tmp_path / "vibmon.toml").write_text("a." * 30_000 + "a = 1")
+    done = vibmon("run", "--config", tmp_path / "vibmon.toml", fails=True)
+    assert done.returncode == os.EX_CONFIG and "at most 16 parts" in done.stderr
