@@ -77,21 +77,22 @@ def split(centre: Floats, spread: Floats, basis: Floats, extent: Floats, mode: i
 
 @vector_kernel
 def t2_and_spe(
-    deviation: Floats, noise: Floats, kept: float, of_centre: float, settled: float, sigmas: float
+    deviation: Floats, noise: Floats, chance: float, young: float, sigmas: float
 ) -> tuple[float, float, float, float]:
     """How large an average of deviations is, beyond its own noise.
 
-    Of a single window's variance, `noise`, the average keeps the share `kept` and the mode's centre `of_centre`.
+    Of a single window's variance, `noise`, the average and the mode's centre together keep the share `chance`. An
+    average of under a block keeps `young` more than a block's would, and its features count for less.
     In the signal subspace, the root of Hotelling's T²: along the main component, and along the others with the worst
     velocity. In the residual, the root of the SPE: over all features, and over the three largest, where one new tone
     shows.
     """
     size = len(deviation) - COORDINATES
-    young, chance = np.float32(max(kept - settled, 0)), np.float32(kept + of_centre)
+    doubt, share = np.float32(young), np.float32(chance)
     beyond = np.empty(len(deviation), np.float32)
     total = first = second = third = np.float32(0)
     for i in range(size):
-        weight, variance = np.float32(1) / (np.float32(1) + young * noise[i]), chance * noise[i]
+        weight, variance = np.float32(1) / (np.float32(1) + doubt * noise[i]), share * noise[i]
         total += weight * (deviation[i] * deviation[i] - variance)
         excess = max(abs(deviation[i]) - np.float32(sigmas) * np.sqrt(variance), np.float32(0))
         beyond[i] = weight * excess * excess
@@ -99,7 +100,7 @@ def t2_and_spe(
         if square > third:
             first, second, third = max(first, square), max(second, min(first, square)), min(second, square)
     for i in range(size, len(beyond)):
-        beyond[i] = deviation[i] * deviation[i] / (np.float32(1) + young * noise[i])
+        beyond[i] = deviation[i] * deviation[i] / (np.float32(1) + doubt * noise[i])
     others = beyond[size + 1 : -3].sum() + beyond[-3:].max()
     return (
         np.sqrt(beyond[size]),
@@ -111,7 +112,8 @@ def t2_and_spe(
 
 def distances(modes: Modes, mode: int, deviation: Floats, kept_noise: float) -> tuple[float, float, float, float]:
     of_centre = 1 / modes.windows.item(mode)
-    return t2_and_spe(deviation, modes.noise[mode], kept_noise, of_centre, settled_noise(), tuning.NOISE_SIGMAS)
+    young = max(kept_noise - 1 / tuning.STEADY_WINDOWS, 0.0)
+    return t2_and_spe(deviation, modes.noise[mode], kept_noise + of_centre, young, tuning.NOISE_SIGMAS)
 
 
 def deviation_from(modes: Modes, mode: int, features: Floats) -> Floats:

@@ -100,9 +100,8 @@ def fit_mode(blocks: Blocks, members: Members, least_variance: Floats | float = 
     fast = (blocks.variances[members].sum(axis=0) + np.median(blocks.variances, axis=0)) / (count + 1)
     mean_noise = fast / blocks.lengths[members].mean()
     slow = np.maximum((offsets**2).sum(axis=0) / max(count - 1, 1) - mean_noise, least_variance)
-    lasting = (
-        slow + (slow + mean_noise) / count + tuning.MIN_SPREAD_DB**2 + _speed_drift_db(blocks.settings, centre) ** 2
-    )
+    unseen = tuning.MIN_SPREAD_DB**2 * (1 + tuning.SHORT_BASELINE / len(blocks.lengths))
+    lasting = slow + (slow + mean_noise) / count + unseen + _speed_drift_db(blocks.settings, centre) ** 2
     spread = np.sqrt(lasting + fast * settled_noise())
 
     louder = np.zeros(size, np.float32)

@@ -61,7 +61,7 @@ def explain(model: Model, seen: Measurement, known: Circumstances) -> Explanatio
     if slips and (known.variable_speed or slips < 1):
         moved = _signs(model, seen, matches[0])
         # The further from a learned speed, the less its spectrum predicts.
-        if not moved.damage and left(moved.mode, _beyond_speed(model, spectrum, matches)) < 1 + slips:
+        if not moved.damage and left(moved.mode, _beyond_speed(model, spectrum, matches)) < 1 + 1.5 * slips:
             return replace(moved, cause=Cause.NEW_SPEED)
     if model.provisional and _unseen_load(model, seen, found):
         return replace(found, cause=Cause.NEW_LOAD)
@@ -118,7 +118,7 @@ def _unseen_load(model: Model, seen: Measurement, found: Explanation) -> bool:
     """Whether a model that has seen only part of what is normal should take the change for another part.
 
     Another way of running moves RMS, velocity and the noise floor together, and keeps the tones or moves them.
-    A fault raises one of the three, or adds tones to those that were there.
+    A fault raises one of the three, drowns the tones in noise, or adds tones to those that were there.
     """
     if seen.severity < ALARM_SEVERITY and not found.damage:
         return True
@@ -130,7 +130,8 @@ def _unseen_load(model: Model, seen: Measurement, found: Explanation) -> bool:
         return True
     kept = model.tones.correlation(now, found.mode) > tuning.SAME_TONES**2
     moved = model.tones.lost(now - floor_db, found.mode) > 2 * tuning.LOST_SHARE
-    return bool(np.ptp(rises_db) < tuning.DAMAGE_DB and (kept or moved) and not found.impacts)
+    together = np.ptp(rises_db) < tuning.DAMAGE_DB and floor_db < rises_db[0] + tuning.LEVEL_DRIFT_DB
+    return bool(together and (kept or moved) and not found.impacts)
 
 
 def _by_zone(spectrum_db: Floats) -> Floats:
