@@ -13,6 +13,7 @@ CAUSES = {
     Cause.CHANGED: "a change that nothing harmless explains",
     Cause.VELOCITY: "velocity above its limit",
     Cause.CLIPPING: "shaking beyond the sensor's range",
+    Cause.SENSOR_MOVED: "the sensor has moved",
     Cause.STANDSTILL: "commanded to run, but at rest",
 }
 
