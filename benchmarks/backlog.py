@@ -15,6 +15,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from broker import Broker
 from nodes import Node, made_up_reading
 from vibmon.config import StorageConfig
+from vibmon.reading import iso_time
+from vibmon.store.database import open_store
 from vibmon.store.writer import Writer
 
 DAY = 86_400
@@ -22,25 +24,24 @@ LIVE_ROUNDS = 60
 
 
 def store_outage(folder: Path, count: int) -> None:
-    writer, reading = Writer(folder, StorageConfig(), ["pump"], publishing=True), made_up_reading("pump")
-    started = time.time()
-    for number in range(count):
-        age_s = count - number + time.time() - started
-        writer.outbox.mark_due(writer.add_reading(reading, age_s))
-        if number % 1000 == 0:
-            writer.commit()
-    writer.close()
+    Writer(folder, StorageConfig(), ["pump"], publishing=True).close()
+    row, first_s = vars(made_up_reading("pump")) | {"unsent": True}, time.time() - count
+    with open_store(folder) as store, store.transaction():
+        for start in range(0, count, 100):
+            store.insert("readings", [row | {"time": iso_time(first_s + start + second)} for second in range(100)])
 
 
 def drain(folder: Path, broker: Broker, days: int) -> None:
+    """The writer commits every eighth tick, as it would with a tick a second."""
     store_outage(folder, days * DAY)
     with Node(folder, broker.address).connect() as node:
         started_s, ticks = time.process_time(), 0
-        while node.writer.outbox.unsent_readings(1) or node.writer.outbox.waiting():
+        while ticks % 8 or node.writer.outbox.unsent_readings(1):
             node.now += 1
             node.publisher.tick(node.now)
-            node.writer.tick()
             ticks += 1
+            if ticks % 8 == 0:
+                node.writer.commit()
         cpu_s = time.process_time() - started_s
     print(f"{days * DAY:,} readings: {cpu_s:.1f} CPU s, {1e6 * cpu_s / (days * DAY):.0f} µs each, in {ticks:,} ticks")
 
