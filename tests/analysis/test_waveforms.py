@@ -125,6 +125,16 @@ def test_a_sudden_fault_is_named_against_the_baseline(bench, fault, words, advic
     assert words in finding.words and advice in finding.advice
 
 
+def test_an_alarm_in_a_faults_first_second_waits_for_more_of_it(bench):
+    bench.run(20)
+    bench.run(1, faults={"imbalance": 0.3}, state=State.ALARM)
+    bench.host.writer.commit()
+    later = bench.recorder.keep_around(Event(time=bench.host.writer.now(), sensor="pump"))
+    finding = analyst.name_fault(bench.host.folder, PUMP, bench.recorder.recent(), later)
+    bench.run(4, faults={"imbalance": 0.3}, state=State.ALARM)
+    assert finding.result(60).words.startswith("imbalance")
+
+
 def test_a_bearing_that_was_damaged_from_the_start_shows_in_the_baseline(bench):
     bench.run(12)
     bench.run(12, faults={"inner_race": 0.8}, mode=2)

@@ -23,14 +23,29 @@ log = logging.getLogger(__name__)
 _thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="analyst")
 
 
-def name_fault(folder: Path, sensor: SensorConfig, waveform: Waveform) -> Future[Finding | None]:
-    """What is wrong with the machine that has just been flagged, or None if nothing can be named."""
+def name_fault(
+    folder: Path, sensor: SensorConfig, waveform: Waveform, later: Future[Waveform] | None = None
+) -> Future[Finding | None]:
+    """What is wrong with the machine that has just been flagged, or None if nothing can be named.
 
-    def work() -> Finding | None:
-        healthy = _with_store(sensor.name, "baseline", folder, lambda store: healthy_waveform(store, waveform))
-        return outlook.diagnose_waveform(waveform, sensor, outlook.as_baseline(healthy)).told
+    A sudden fault fills too little of `waveform`. So if that names none, the answer waits for `later`.
+    """
+    answer: Future[Finding | None] = Future()
 
-    return _thread.submit(_guarded, sensor.name, "diagnosis", work)
+    def look(at: Waveform, then: Future[Waveform] | None) -> None:
+        healthy = _with_store(sensor.name, "baseline", folder, lambda store: healthy_waveform(store, at))
+        baseline = outlook.as_baseline(healthy)
+        found = _guarded(sensor.name, "diagnosis", lambda: outlook.diagnose_waveform(at, sensor, baseline))
+        if then and found and not found.names_fault:
+            then.add_done_callback(lambda whole: _thread.submit(look, whole.result(), None))
+        else:
+            answer.set_result(found.told if found else None)
+
+    if sensor.machine.rpm or waveform.speed_rpm:
+        _thread.submit(look, waveform, later)
+    else:
+        answer.set_result(None)
+    return answer
 
 
 def find_speed(sensor: SensorConfig, waveform: Waveform) -> Future[float | None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from concurrent.futures import Future
 from itertools import islice
 
 import numpy as np
@@ -28,6 +29,7 @@ class Recorder:
         before, self._after, self._whole = (math.ceil(s / settings.window_s) for s in (BEFORE_S, AFTER_S, WHOLE_S))
         self._windows: deque[Samples] = deque(maxlen=before + self._after)
         self._awaited: dict[Event, int] = {}  # how many more windows each event's waveform needs
+        self._promised: dict[Event, Future[Waveform]] = {}
         self._reading = Reading()  # of the last window
         self._settled = 0  # windows in a row since the machine came up to speed
         self._healthy = 0  # windows in a row that are fit for the baseline of one mode
@@ -50,9 +52,13 @@ class Recorder:
                 self._keep_alarm(event)
         self._keep_routine(self._whole)
 
-    def keep_around(self, event: Event) -> None:
-        if self._windows:
-            self._awaited[event] = self._after
+    def keep_around(self, event: Event) -> Future[Waveform] | None:
+        """The event's waveform, which is whole a few seconds later or at `cut`. None if one window is as long."""
+        if not self._windows:
+            return None
+        self._awaited[event] = self._after
+        promised = self._promised.setdefault(event, Future())
+        return promised if self._after > 1 else None
 
     def recent(self) -> Waveform | None:
         return self._last(len(self._windows), WaveformKind.ASKED, WHOLE_S) if self._windows else None
@@ -71,7 +77,9 @@ class Recorder:
     def _keep_alarm(self, event: Event) -> None:
         del self._awaited[event]
         samples = np.concatenate(self._windows, dtype="<f4")
-        self._writer.add_waveform(self._waveform(samples, WaveformKind.ALARM, event.time, event.sensor))
+        waveform = self._waveform(samples, WaveformKind.ALARM, event.time, event.sensor)
+        self._promised.pop(event).set_result(waveform)
+        self._writer.add_waveform(waveform)
 
     def _keep_routine(self, least_windows: int) -> None:
         if self._settled < least_windows:
@@ -86,7 +94,12 @@ class Recorder:
             (WaveformKind.BASELINE, WHOLE_S, _mode(self._reading), self._healthy),
         )
         for kind, span_s, key, windows in due:
-            if self._kept is not None and windows >= least_windows and key not in self._kept:
+            if (
+                self._kept is not None
+                and windows >= least_windows
+                and key not in self._kept
+                and not self._writer.crowded
+            ):
                 self._kept.add(key)
                 self._writer.add_waveform(self._last(windows, kind, span_s))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vibmon.analysis.diagnosis.defects import Defect, Part, Sign
 from vibmon.analysis.diagnosis.envelope import Demodulator, Envelope, as_db
-from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, PRECISION_BINS, Spectrum
+from vibmon.analysis.diagnosis.spectrum import MIN_CYCLES, PRECISION_BINS, Spectrum, median
 from vibmon.analysis.diagnosis.speed import CAGE_ORDERS, Basis, Speed
 from vibmon.analysis.diagnosis.steady import Steady
 
@@ -125,7 +125,7 @@ def _look(search: Search, band: _Band) -> Defect:
 
 
 def _depth(spectrum: Spectrum, hz: float) -> float:
-    return float(np.median(spectrum.amplitude(hz * HARMONICS)))
+    return float(median(spectrum.amplitude(hz * HARMONICS)))
 
 
 def _graded(defect: Defect, lines: int, search: Search, band: _Band) -> Defect:
@@ -152,7 +152,7 @@ def _was_there(defect: Defect, band: _Band) -> bool:
     for hz, louder in ((defect.hz, 1), (defect.hz / faster, max(faster, 1) ** 3)):
         lines_hz = np.outer(hz * (1 + slips), HARMONICS)
         real = np.sum(spectrum.ratio(lines_hz) > spectrum.line_ratio, axis=1) >= REAL_LINES
-        depth = np.median(spectrum.amplitude(lines_hz), axis=1)[real].max(initial=0)
+        depth = median(spectrum.amplitude(lines_hz))[real].max(initial=0)
         if GROWN * louder * depth * healthy.psd > defect.depth * defect.envelope.psd:
             return True
     return False
@@ -184,7 +184,7 @@ def _rival(search: Search, defect: Defect, band: _Band) -> str | None:
     def as_deep(others_hz: np.ndarray) -> bool:
         """Whether most rows of `others_hz` hold a line as deep as the defect's."""
         others = spectrum.amplitude(others_hz).reshape(len(others_hz), -1).max(axis=1, initial=0)
-        return bool(np.median(others) > RIVAL_SHARE * defect.depth)
+        return bool(median(others) > RIVAL_SHARE * defect.depth)
 
     first = 3 if part is Part.BALL else 2  # a ball strikes the two races unequally, which makes lines at half its rate
     for divisor in range(first, min(MAX_DIVISOR, int(hz / (MIN_CYCLES / 2 * spectrum.bin_hz))) + 1):
@@ -209,4 +209,4 @@ def _sidebands(defect: Defect, spacings_hz: np.ndarray) -> float:
     lines_hz = (defect.hz * HARMONICS[:REAL_LINES, None] + np.array([-1, 1]) * spacings_hz[:, None, None]).reshape(
         len(spacings_hz), -1
     )
-    return float(np.median(defect.envelope.spectrum.amplitude(lines_hz), axis=1).max() / defect.depth)
+    return float(median(defect.envelope.spectrum.amplitude(lines_hz)).max() / defect.depth)

@@ -34,11 +34,22 @@ def cut_frames(signal: np.ndarray, length: int) -> np.ndarray:
     return frames - frames.mean(axis=1, keepdims=True)
 
 
+def median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. On short rows `np.median` takes five times as long, and this is called by the thousand."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return np.asarray((ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2)
+
+
 def running_median(power: np.ndarray) -> np.ndarray:
-    """Of the `FLOOR_BINS` around each point of a padded spectrum."""
-    span = min(PADDING * FLOOR_BINS, len(power))
-    medians = np.median(sliding_window_view(power, span)[:: span // 4], axis=1)
-    return np.interp(np.arange(len(power)), span // 2 + span // 4 * np.arange(len(medians)), medians)
+    """Of the `FLOOR_BINS` around each point of padded spectra, (..., points)."""
+    points = power.shape[-1]
+    span = min(PADDING * FLOOR_BINS, points)
+    medians = median(sliding_window_view(power, span, axis=-1)[..., :: span // 4, :])
+    last = medians.shape[-1] - 1
+    at = np.clip((np.arange(points) - span // 2) / (span // 4), 0, last)
+    before = at.astype(int)
+    low, high = medians[..., before], medians[..., np.minimum(before + 1, last)]
+    return np.asarray(low + (at - before) * (high - low))
 
 
 @dataclass(frozen=True)
@@ -59,8 +70,8 @@ class Spectrum:
         power = reduce(np.add, map(np.square, amplitudes)) / count
         # Noise is gamma distributed. Counting only frames that do not overlap errs on the safe side.
         freedom = (count + 1) / 2
-        median, rare = gammainccinv(freedom, [0.5, CHANCE]) / freedom
-        return cls(bin_hz, power, running_median(power) / median + TINY, float(rare))
+        middle, rare = gammainccinv(freedom, [0.5, CHANCE]) / freedom
+        return cls(bin_hz, power, running_median(power) / middle + TINY, float(rare))
 
     @classmethod
     def welch(cls, signal: np.ndarray, rate_hz: float, frame_s: float, top_hz: float) -> Self:
@@ -81,7 +92,7 @@ class Spectrum:
 
     def ratio(self, hz: np.ndarray) -> np.ndarray:
         """Power over the floor; 0 beyond the spectrum."""
-        return np.interp(hz, self.hz, self.power / self.floor, right=0)
+        return np.interp(hz, self.hz, self._ratio, right=0)
 
     def amplitude(self, hz: np.ndarray) -> np.ndarray:
         """What stands above the floor; 0 beyond the spectrum."""
@@ -100,6 +111,10 @@ class Spectrum:
     def _near(self, hz: float, within_hz: float) -> slice:
         reach_hz = within_hz + 2 * self.bin_hz
         return slice(max(round((hz - reach_hz) / self.step_hz), 0), round((hz + reach_hz) / self.step_hz) + 1)
+
+    @cached_property
+    def _ratio(self) -> np.ndarray:
+        return np.asarray(self.power / self.floor)
 
     @cached_property
     def _excess(self) -> np.ndarray:

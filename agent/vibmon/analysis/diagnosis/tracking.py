@@ -17,7 +17,7 @@ LOW_BIN, TOP_ORDER = 4, 32  # the stretch of spectrum that is followed
 STEPS = (3e-3, 5e-4, 5e-4)  # of speed, in each pass; the first reaches a factor of 2 to either side
 REACH = 240  # steps from the reference
 MAX_JUMP = 12  # steps from one frame to the next
-JUMP_COST = 0.5  # of the largest jump, as a share of a frame's best match
+JUMP_COST = 0.125  # of the largest jump, as a share of a frame's best match
 OVERSAMPLING = 4  # a straight line between samples then loses under 1 dB at the top of the spectrum
 
 
@@ -30,14 +30,13 @@ def shaft_pace(motion: np.ndarray, turn_samples: float) -> np.ndarray | None:
     if kept < 2 * length:
         return None
     low = irfft(rfft(motion)[:, : kept // 2 + 1], kept)
-    pace, frames = np.ones(kept), low
+    pace = np.ones(kept)
     for number, step in enumerate(STEPS):
-        path = _slides(frames, length, step, against_mean=number > 0)
+        path = _slides(by_angle(low, pace) if number else low, length, step, against_mean=number > 0)
         if not number and np.ptp(path) < 2:
             return None
         pace *= np.exp(step * np.interp(_angle(pace), *_smoothed(path, length)))
         pace /= pace.mean()
-        frames = by_angle(low, pace)
     return np.interp(np.linspace(0, kept - 1, count), np.arange(kept), pace)
 
 
@@ -60,11 +59,11 @@ def _slides(motion: np.ndarray, length: int, step: float, against_mean: bool) ->
     """By how many steps each frame's lines lie above those of the middle frame, or of the mean one."""
     frames = sliding_window_view(motion, length, axis=1)[:, :: length // HOPS]
     power = np.abs(rfft(frames * hann(length), PADDING * length)).astype(float) ** 2
-    floor = np.array([running_median(axis.mean(axis=0)) for axis in power])[:, None] + TINY
+    floor = running_median(power.mean(axis=1, keepdims=True)) + TINY
     lines = np.log1p(power / floor).sum(axis=0)
     points = np.exp(np.arange(np.log(PADDING * LOW_BIN), np.log(0.8 * lines.shape[1]), step))
-    slid = np.array([np.interp(points, np.arange(len(row)), row - running_median(row)) for row in lines])
-    slid -= slid.mean(axis=1, keepdims=True)
+    slid = np.array([np.interp(points, np.arange(len(row)), row) for row in lines - running_median(lines)])
+    slid = (slid - slid.mean(axis=1, keepdims=True)).astype(np.float32)
     size = next_fast_len(len(points) + REACH, real=True)
     reference = slid.mean(axis=0) if against_mean else slid[len(slid) // 2]
     match = irfft(rfft(slid, size) * rfft(reference, size).conj(), size)[:, np.arange(-REACH, REACH + 1)]
@@ -74,12 +73,15 @@ def _slides(motion: np.ndarray, length: int, step: float, against_mean: bool) ->
 def _viterbi(match: np.ndarray) -> np.ndarray:
     """The path through `match`, (frames, slides), that gains most and jumps least."""
     jumps = np.arange(-MAX_JUMP, MAX_JUMP + 1)
-    costs = JUMP_COST * (jumps / MAX_JUMP) ** 2 * (1 / HOPS)
-    total, came_by = match[0], []
+    costs = JUMP_COST * (jumps / MAX_JUMP) ** 2
+    padded, came_by = np.full(match.shape[1] + 2 * MAX_JUMP, -np.inf), []
+    total, origins = padded[MAX_JUMP:-MAX_JUMP], sliding_window_view(padded, len(jumps))
+    total[:] = match[0]
     for row in match[1:]:
-        options = sliding_window_view(np.pad(total, MAX_JUMP, constant_values=-np.inf), len(jumps)) - costs
-        came_by.append(jumps[options.argmax(axis=1)])
-        total = row + options.max(axis=1)
+        options = origins - costs
+        best = options.argmax(axis=1)
+        came_by.append(jumps[best])
+        total[:] = row + options[np.arange(len(best)), best]
     path = [int(total.argmax())]
     for jump in reversed(came_by):
         path.append(path[-1] + jump[path[-1]])
