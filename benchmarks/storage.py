@@ -30,7 +30,7 @@ from stored import Host
 DAY_S = 86_400
 MEASURED_S = 4 * 3600
 BLOCK_BYTES = 16 * 2 * FeatureSettings(3200, 1.0, 3).size
-SNAPSHOT_BYTES = 4500
+SNAPSHOT_BYTES, MEMORY_BYTES = 4500, 6600
 WAVEFORM_BYTES = 8 * 3200 * 3 * 4
 MAX_MB_A_DAY = 200
 MAX_ANSWER_S = 0.5
@@ -69,7 +69,7 @@ def megabytes_a_day(folder: Path, sensors: list[str], broker_up: bool) -> tuple[
                     store.add_block(Block(**about, windows=16, serial=second // 16, features=features))
                 if second % 60 == 0:
                     store.save_state(sensor, "snapshot", os.urandom(SNAPSHOT_BYTES // 2).hex())
-                    store.save_state(sensor, "memory", os.urandom(500).hex())
+                    store.save_state(sensor, "memory", os.urandom(MEMORY_BYTES // 2).hex())
             store.tick()
             if broker_up:
                 store.outbox.mark_sent(store.outbox.unsent_readings(100))
