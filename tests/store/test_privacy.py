@@ -18,13 +18,14 @@ def test_the_folder_its_socket_and_a_backup_are_closed_to_others(host, vibmon, t
     server.close()
 
 
-def test_an_open_folder_is_closed_to_others_and_keeps_its_acl(host):
+def test_an_open_folder_is_closed_to_others_and_keeps_its_acl(host, vibmon):
     host.folder.mkdir(0o755)
     subprocess.run(["setfacl", "--modify", "user:4242:rwx,default:user:4242:rwx", host.folder], check=True)
     host.start()
     server = LiveServer(host.folder)
     assert mode(host.folder) == 0o770
-    for path in (host.folder, *(host.folder / name for name in ("live.sock", "vibmon.db", "vibmon.db-wal", "reserve"))):
-        acl = subprocess.check_output(["getfacl", "--numeric", "--all-effective", path], text=True)
+    vibmon("backup", "--data-dir", host.folder, host.folder / "backup.zip")
+    for name in (".", "live.sock", "vibmon.db", "vibmon.db-wal", "reserve", "backup.zip"):
+        acl = subprocess.check_output(["getfacl", "--numeric", "--all-effective", host.folder / name], text=True)
         assert "user:4242:rwx\t#effective:rw" in acl
     server.close()

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import select
 import time
 from collections.abc import Callable
@@ -38,6 +39,7 @@ def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
         check_audience(config)
     gc.collect()
     gc.freeze()  # a full collection would otherwise walk all of Numba's objects while the ports wait
+    os.umask(os.umask(0o077) | 0o007)  # whatever else it allows, nothing is for other users
     folder = find_data_dir(config.data_dir)
     names = [sensor.name for sensor in config.sensor]
     with ExitStack() as stack:

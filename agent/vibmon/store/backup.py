@@ -16,7 +16,7 @@ import tomlkit
 from vibmon.config import load, read
 from vibmon.errors import VibmonError
 from vibmon.store.database import Store, connect
-from vibmon.store.folder import DATABASE, MODELS, NODE_ID, SERVICE_FOLDER, take_lock
+from vibmon.store.folder import DATABASE, MODELS, NODE_ID, PRIVATE_FILE, SERVICE_FOLDER, take_lock
 
 CONFIG = "vibmon.toml"
 _MEMBERS = re.compile(rf"{re.escape(DATABASE)}|{NODE_ID}|{re.escape(CONFIG)}|{MODELS}/\d+\.(npz|json)")
@@ -30,6 +30,9 @@ def write_backup(store: Store, out: Path, config: Path | None) -> None:
     with TemporaryDirectory(dir=out.parent, prefix=".vibmon-") as scratch:  # /tmp may be in memory
         copy, packed = Path(scratch, DATABASE), Path(scratch, "backup.zip")
         store.db.execute("VACUUM INTO ?", [str(copy.absolute())])
+        usual = os.umask(0o077)  # unlike a mode, it leaves a folder's default ACL in force
+        packed.touch(PRIVATE_FILE)
+        os.umask(usual)
         with packed.open("wb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
                 archive.write(copy, DATABASE)
@@ -40,7 +43,6 @@ def write_backup(store: Store, out: Path, config: Path | None) -> None:
                     archive.write(config, CONFIG)
             file.flush()
             os.fsync(file.fileno())
-        packed.chmod(0o600)
         packed.rename(out)
 
 
@@ -88,7 +90,7 @@ def _unpack(backup: Path, folder: Path) -> None:
             archive.getinfo(DATABASE)
             archive.extractall(folder, [name for name in archive.namelist() if _MEMBERS.fullmatch(name)])
         connect(folder / DATABASE).close()
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, sqlite3.DatabaseError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, sqlite3.DatabaseError):
         raise VibmonError(f"{backup} is damaged, or not a file from `vibmon backup`. Nothing was changed.") from None
     except VibmonError:
         raise VibmonError(f"{backup} was written by a newer vibmon. Upgrade vibmon first.") from None
