@@ -151,3 +151,20 @@ def test_samples_that_still_wait_for_their_rate_are_judged_on_stopping(tmp_path,
     os.close(near)
     os.close(far)
     assert len([reading for reading in daemon.stored("history") if reading["rms_g"]]) == 1
+
+
+def test_an_alarm_that_worsens_is_told_again_with_its_finding_and_advice(tmp_path, broker, heard):
+    machine = {"rpm": NOMINAL_RPM, "bpfo": BPFO, "bpfi": BPFI}
+    pump = {"port": tmp_path / "port", "model": pretrained_model(), "machine": machine, "alerts": {"alarm_mm_s": 5}}
+    config = write_config(tmp_path / "vibmon.toml", pump, mqtt={"broker": broker.address})
+
+    def told(kind):
+        return [event for event in heard.json(EVENTS) if (event["kind"], event["state"]) == (kind, "alarm")]
+
+    with Sensor(pump["port"], rate_hz=3200) as sensor, Daemon(tmp_path / "data", "--config", config) as daemon:
+        sensor.change(outer_race=0.8)
+        daemon.wait_for(lambda: told("condition"))
+        sensor.change(imbalance=1)
+        (worse,) = daemon.wait_for(lambda: [event for event in told("worsened") if event["cause"] == "velocity"])
+        daemon.stop()
+    assert "outer" in worse["finding"] and worse["advice"]

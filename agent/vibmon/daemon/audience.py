@@ -1,6 +1,6 @@
 """The daemon's connection to the broker and its notifier, kept as the configuration wants them."""
 
-from vibmon.config import Config
+from vibmon.config import Config, SensorConfig
 from vibmon.daemon.stages import stored
 from vibmon.mqtt.commands import Command
 from vibmon.mqtt.endpoint import Endpoint
@@ -12,6 +12,7 @@ from vibmon.store.database import NODE
 from vibmon.store.writer import Writer
 
 NO_SPEED = GivenSpeed()
+NO_BROKER = GivenSpeed(fault="The speed is ignored: `speed_topic` needs a broker under [mqtt].")
 
 
 def check_audience(config: Config) -> None:
@@ -49,8 +50,10 @@ class Audience:
             self.notifier.tick(now)
         return self.publisher.tick(now) if self.publisher else []
 
-    def given_speed(self, sensor: str, now: float) -> GivenSpeed:
-        return self.publisher.speed(sensor, now) if self.publisher else NO_SPEED
+    def given_speed(self, sensor: SensorConfig, now: float) -> GivenSpeed:
+        if not sensor.machine.speed_topic:
+            return NO_SPEED
+        return self.publisher.speed(sensor.name, now) if self.publisher else NO_BROKER
 
     def close(self) -> None:
         self._stop_notifying()

@@ -60,7 +60,7 @@ class Channel:
 
     def poll(self, now: float) -> None:
         if deliveries := self._link.poll():
-            self._speed.follow(self._outlet.audience.given_speed(self.sensor.name, now), self.sensor, self.stages)
+            self._speed.follow(self._outlet.audience.given_speed(self.sensor, now), self.sensor, self.stages)
             self._deliver(deliveries)
             self._link.wake_for(self.stages.pipeline.samples_wanted)
         if self.events:
@@ -117,8 +117,8 @@ class Channel:
     def _queue(self, event: Event) -> None:
         recorder, finding = self.stages.recorder, None
         if event.kind in DIAGNOSED and event.state in FLAGGED and (waveform := recorder.recent()):
-            recorder.keep_around(event)
-            finding = analyst.name_fault(self._writer.store.folder, self.sensor, waveform)
+            later = recorder.keep_around(event)
+            finding = analyst.name_fault(self._writer.store.folder, self.sensor, waveform, later)
         self.events.put(event, finding)
 
     def _tell(self, block: bool = False) -> None:
@@ -174,7 +174,7 @@ class Channel:
         self._retire()
 
     def _retire(self) -> None:
+        self.stages.recorder.cut()  # a diagnosis may be waiting for the end of its waveform
         self._tell(block=True)
-        self.stages.recorder.cut()
         self._save()
         self.stages.teacher.close()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from vibmon.reading import Event, EventKind, Reading, State, epoch_s, iso_time
+from vibmon.reading import Event, Reading, State, epoch_s, iso_time
 from vibmon.store.database import NODE, Store
 from vibmon.store.records import (
     EVENT_COLUMNS,
@@ -74,11 +74,6 @@ def events(store: Store, span: Span, sensor: str | None = None) -> Iterator[Even
         vars(span) | {"sensor": sensor, "node": NODE},
     )
     return map(as_event, rows)
-
-
-def last_event(store: Store, sensor: str, kind: EventKind | None = None) -> Event | None:
-    query = f"SELECT {EVENT_COLUMNS} FROM events WHERE sensor = ? AND kind = coalesce(?, kind) ORDER BY id DESC LIMIT 1"
-    return next(map(as_event, store.db.query(query, [sensor, kind])), None)
 
 
 def blocks(

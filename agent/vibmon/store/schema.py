@@ -161,7 +161,6 @@ def _causes_and_speed(db: Database) -> None:
         ALTER TABLE events ADD COLUMN fault TEXT;
         ALTER TABLE blocks ADD COLUMN cause TEXT;
         ALTER TABLE rollups ADD COLUMN speed_rpm REAL;
-        CREATE INDEX events_sensor ON events (sensor, id);
         CREATE INDEX events_kind ON events (sensor, kind);
 
         ALTER TABLE waveforms RENAME TO alarm_waveforms;
