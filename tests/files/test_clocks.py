@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files import blocks
+from vibmon.sensors.files import rows as text_rows
 
 TICKS = np.arange(2000)
 
@@ -79,7 +79,7 @@ def test_start_time(read, monkeypatch, zone, hour):
 def test_gaps_split_and_short_losses_hold_their_place(read, block_chars):
     kept = np.setdiff1d(np.arange(3000), [500, 700, 701, 702, *range(1000, 1500)])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "BLOCK_CHARS", block_chars)
+        patch.setattr(text_rows, "BLOCK_CHARS", block_chars)
         recording, samples = read(stamped(kept / 100))
         assert runs(recording) == [(0, 1000), (15, 1500)]
     assert recording.rate_hz == 100

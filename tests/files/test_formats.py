@@ -9,11 +9,12 @@ import tracemalloc
 import wave
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.io import wavfile
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files import ReadOptions, open_recording
+from vibmon.sensors.files import ReadOptions, open_recording, read_table
 from vibmon.units import Unit, wrong_unit
 
 
@@ -162,3 +163,48 @@ def test_info_names_a_missing_file(vibmon, tmp_path):
 def test_real_loggers_files(vibmon, shared):
     done = subprocess.run([sys.executable, shared / "bench/logs.py", "--vibmon", vibmon.path], capture_output=True)
     assert done.returncode == 0, done.stdout
+
+
+def parquet(columns):
+    pl.DataFrame(columns).write_parquet(stream := io.BytesIO(), row_group_size=150)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_parquet(read, save, signal, monkeypatch, pack):
+    monkeypatch.setattr("vibmon.sensors.files.parquet.READ_ROWS", 170)
+    times = np.datetime64("2024-03-05T10:00:00", "ms") + 10 * np.arange(400)
+    x, y, z = signal.T * 9.80665
+    content = parquet(
+        {"at": times, "note": ["a"] * 400, "z (m/s2)": z, "y (m/s2)": y, "x (m/s2)": x, "^.*$": [[1]] * 400}
+    )
+    recording, samples = read(pack(content))
+    np.testing.assert_allclose(samples, signal, atol=1e-6)
+    assert (recording.rate_hz, recording.start_s) == (pytest.approx(100, rel=1e-4), 1_709_632_800)
+    names, values = read_table(save(pack(content)), "x,3")
+    assert (names, values.tolist()) == (["x (m/s2)", "z (m/s2)"], np.column_stack([x, z]).tolist())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (parquet({"x": [1.0] * 99})[:-30], "Parquet file is damaged"),
+        (parquet({"x": np.empty(0), "y": np.empty(0)}), "no samples"),
+        (parquet({"id": [0, 1] * 50, "x": [0.1, 0.2] * 50, "y": [1.0] * 100}), "take turns"),
+        (np.random.default_rng(0).bytes(9000), "binary file of a kind that is not supported"),
+        (np.random.default_rng(0).normal(size=3000).astype("<f4").tobytes(), "binary file"),
+        (np.random.default_rng(0).integers(-900, 900, 3000).astype("<i2").tobytes(), "binary file"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(500), "HDF5 file, which is not supported"),
+        (b"    -1\r\n    58\r\nBearing 1\r\n", "UFF"),
+        (
+            "freq,psd_x,psd_y,psd_z\n" + "".join(f"{1.5 * n},{n % 7}e2,{n % 5}e1,{n % 3}\n" for n in range(99)),
+            "spectrum",
+        ),
+        ("Frequency [Hz];Amplitude (g)\n" + "".join(f"{n},5;0,0{n % 7}\n" for n in range(99)), "spectrum"),
+        ("".join(f"{n / 2} {1e-3 + 1 / (1 + (n - 50) ** 2):.5f}\n" for n in range(400)), "spectrum"),
+    ],
+    ids=range(11),
+)
+def test_what_holds_no_samples_is_called_what_it_is(read, content, message):
+    with pytest.raises(VibmonError, match=message):
+        read(content, rate_hz=100, unit=Unit.G)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files import blocks
+from vibmon.sensors.files import rows as text_rows
 from vibmon.units import Unit
 
 G = {"unit": Unit.G}
@@ -147,7 +147,7 @@ def test_any_dialect(read, signal, separator, decimal_comma, quote, order, title
 
 @pytest.mark.parametrize("name", ["plain", "line break in a name", "a line for each sensor"])
 def test_blocks_may_end_anywhere(read, signal, monkeypatch, name):
-    monkeypatch.setattr(blocks, "BLOCK_CHARS", 1777)
+    monkeypatch.setattr(text_rows, "BLOCK_CHARS", 1777)
     header, row, options = LAYOUTS[name]
     np.testing.assert_allclose(read(text_of(signal, header, row), **options)[1], signal, atol=1e-6)
 

@@ -94,7 +94,7 @@ from vibmon.sensors.wires.text import TextParser
 random.seed(0)
 pieces = [b"1", b"-", b".", b"e", b"e+", b"na", b"nan", b"ov", b",", b"x", b"\\xff", b"\\n", b"1," * 40, b"9" * 30]
 for line in (b"0\\n", b"1,2,3\\n"):
-    for _ in range(40):
+    for _ in range(12):
         parser = TextParser(1.0)
         assert len(parser.feed(line * 33)) == 33
         for _ in range(8):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vibmon.errors import VibmonError
 from vibmon.units import GRAVITY_TOLERANCE, MAX_STEADY_G, Unit, gravity_unit, looks_biased
 
+MAX_G = 1e9  # beyond any accelerometer's counts, and far from overflowing a spectrum
 COMMON_COUNTS_PER_G = tuple(2.0**power for power in range(5, 20))
 # An ADXL345 gives 256 counts for each g, and some rest at up to 2.3 g. That reads like a chip that gives 512.
 OFFSET_PRONE_COUNTS = (256 * (1 + GRAVITY_TOLERANCE), 512 * (1 + GRAVITY_TOLERANCE))
@@ -41,9 +42,17 @@ class Scale:
 
     def to_g(self, values: np.ndarray) -> NDArray[np.float32]:
         """`values` are (samples, axes), or one for each axis."""
-        if self.zero:
-            values = values - self.zeros(values.shape[-1])
-        return np.asarray(np.multiply(values, 1 / self.per_g, dtype=np.float32, order="C"))
+        values = values - self.zeros(values.shape[-1]) if self.zero else values
+        samples = np.array(values, np.float32, order="C")
+        return samples if self.per_g == 1 else np.multiply(samples, 1 / self.per_g, out=samples)
+
+    def to_g_or_nan(self, values: np.ndarray) -> NDArray[np.float32]:
+        """Likewise, but a sample with any value that cannot be right becomes all NaN."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            samples = self.to_g(values)
+        if samples.size and not -MAX_G < samples.min() <= samples.max() < MAX_G:
+            samples[~(abs(samples) < MAX_G).all(axis=1)] = np.nan
+        return samples
 
 
 def parse_zero(text: str | None) -> tuple[float, ...]:

@@ -2,185 +2,153 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, takewhile, zip_longest
+from functools import partial
+from itertools import accumulate, pairwise, takewhile, zip_longest
 
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.lines.cells import CELL_CHARS, DATED, GROUPED, MISSING, NUMBER, VALUE, is_remark, mostly
-from vibmon.sensors.lines.names import Column, is_unit
-from vibmon.sensors.lines.printed import Rows
-from vibmon.sensors.lines.scanner import COMMA, EMPTY, POINT, UNREADABLE, padded, scan_cells
+from vibmon.sensors.lines.names import CELL_CHARS, DATE, DRESSED, MISSING, Column, is_unit, mostly
+from vibmon.sensors.lines.printed import MAX_VALUES, Layout, Rows
+from vibmon.sensors.lines.scanner import COMMA, COUNT, EMPTY, END, FIRST, START, UNREADABLE, padded, scan_cells
 
-MAX_COLUMNS = 2048
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}  # a tie goes to the first
-COMMENT_MARK = re.compile(r"^\s*(#+|//|%)\s*")
-PADDING = " \t;"  # some loggers end each row with a semicolon
+REMARK = re.compile(r"""["\s]*(?:#(?:[^0-9]|$)|//|%|```|(?i:totals?|sum|average|mean):?"?\s*(?:[,;|\t]|$))""")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[.,]\d{3})+")
+SPOILED = re.compile(rf"{MISSING.pattern}|.{{0,3}}\d.*")
 STEADY_ROWS = 5  # so many rows of numbers in a row are the data, not settings in the title block
 HEADER_ROWS = 4  # how far above the data its names may be
-
 TOTAL_ROWS = 10  # how far from the end of a block a row of totals is looked for
-LABELLED = re.compile(
-    r"""(?<![\w:])[^\W\d]\w*[\])"']*\s*[:=][\s,(\[]*[-+]?\d+(?![\d:a-fA-F/-])|->|^\s*[(\[<]+\s*[-+]?[\d.]+\s*,"""
-)
-AMONG_WORDS = re.compile(r".*(?:(?<![\w^.])|(?<=\b[xyzXYZ])(?=-?\d+\.))\d.*")
-SPOILED = re.compile(rf"{MISSING.pattern}|.{{0,3}}\d.*")
 
 Row = list[str]
 
 
 @dataclass(frozen=True)
-class Table:
+class TableReader:
     separator: str
-    mark: int  # the decimal mark
-    width: int
-    last: int = 0  # the last column that every whole row fills
-    header: str = ""
+    mark: int
+    bounds: tuple[int, int]  # the last column that every whole row fills, and the first that none has
+    header: str
+    wanted: Sequence[int]
+    axes: int
+    digits: int
 
-    @property
-    def kind(self) -> str:
-        return f"text, separated by {SEPARATORS[self.separator]}" if self.width > 1 else "text, a value a line"
-
-    def scan(self, data: bytes, wanted: Sequence[int], digits: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        places = np.full(self.width + 1, -1)
-        places[list(wanted)] = range(len(wanted))
-        return scan_cells(padded(data), ord(self.separator), self.mark, places, len(wanted), digits)
-
-    def reader(self, wanted: Sequence[int], axes: int) -> Callable[[bytes, int], Rows]:
-        needed = list(dict.fromkeys([*wanted, 0, self.last, self.width]))
-
-        def read(data: bytes, digits: int) -> Rows:
-            cells, starts = self.scan(data, needed, digits)
-            first, last, beyond = (cells[:, needed.index(at)] for at in (0, self.last, self.width))
-            by_axis = cells.T[:axes].copy()
-            failed, empty = np.isinf(by_axis).sum(axis=0), (by_axis == EMPTY).sum(axis=0)
-            unreadable = (failed > 0) | (last == EMPTY) | np.isfinite(beyond)
-            kept, wordy = np.less(failed, axes), np.zeros(len(cells), bool)
-            marked = np.isin(np.frombuffer(data, np.uint8)[starts], list(b"#/%"))
-            marked[-TOTAL_ROWS:] = True
-            for row in np.flatnonzero(
-                marked | (unreadable & ((empty < axes) | (first == UNREADABLE) & (last == EMPTY)))
-            ):
-                line = data[starts[row] : data.index(b"\n", starts[row])].decode()
-                if is_remark(line) or line == self.header:
-                    kept[row] = False
-                elif not kept[row]:
-                    texts = [*_cells(line, self.separator), *[""] * self.width]
-                    kept[row] = any(SPOILED.fullmatch(texts[at]) for at in wanted[:axes])
-                    wordy[row] = (
-                        not kept[row] and (empty[row] < axes or not any(texts[1:])) and bool(line.strip(" \t,;"))
-                    )
-                unreadable[row] &= kept[row]
-            values = cells[:, : len(wanted)]
-            values[unreadable, :axes] = np.nan
-            return Rows(values if kept.all() else values[kept], starts[kept], unreadable[kept], starts[wordy])
-
-        return read
+    def __call__(self, data: bytes) -> Rows:
+        lines, values = scan_cells(padded(data), ord(self.separator), self.mark, self.digits)
+        cells, starts = _picked(lines, values, [*self.wanted, *self.bounds]), lines[:, START]
+        failed, filled = np.isinf(cells[: self.axes]), (cells[: self.axes] != EMPTY).any(axis=0)
+        unreadable, kept = failed.any(axis=0) | (cells[-2] == EMPTY) | np.isfinite(cells[-1]), ~failed.all(axis=0)
+        chatter = ~kept & (filled | ((lines[:, COUNT] == 1) & (values[lines[:, FIRST]] == UNREADABLE)))
+        odd = chatter | (kept & unreadable) | np.isin(np.frombuffer(data, np.uint8)[starts], list(b"#/%"))
+        odd[-TOTAL_ROWS:] = True
+        for row in np.flatnonzero(odd):
+            line = data[lines[row, START] : lines[row, END]].decode()
+            if is_remark(line) or line == self.header:
+                kept[row] = chatter[row] = False
+            elif chatter[row]:
+                texts = dict(enumerate(_cells(line, self.separator)))
+                kept[row] = any(SPOILED.fullmatch(texts.get(at, "")) for at in self.wanted[: self.axes])
+        cells[0, unreadable] = UNREADABLE
+        return Rows(cells[:-2].compress(kept, axis=1).T, starts[kept], starts[chatter & ~kept], len(data))
 
 
-def find_table(lines: Sequence[str]) -> tuple[Table, list[Column], int] | None:
-    """The table, its columns and its first row of data; None if the lines are what a program prints, and no table."""
-    spoken = [at for at, line in enumerate(lines) if line.strip(" \t,;") and not is_remark(line)]
-    numbered = [lines[at] for at in spoken if re.search(r"\d", lines[at])]
-    numbered = numbered[len(numbered) // 2 :][:50]
-    separator = _separator(numbered, lines[spoken[0]] if spoken else "")
-    rows = [_cells(line, separator) for line in lines]
-    valued = [at for at in spoken if any(map(VALUE.fullmatch, rows[at]))]
-    if not valued or 2 * sum(1 for line in numbered if LABELLED.search(line)) > len(numbered):
+def find_table(data: bytes) -> Layout[Callable[[bytes], Rows]] | None:
+    """None if the lines are what a program prints, and no table."""
+    separator = _separator(data)
+    lines, values = scan_cells(padded(data), ord(separator), COMMA, 0)
+    texts = [data[start:end].decode() for start, end in lines[:, [START, END]].tolist()]
+    rows = [_cells(text, separator) for text in texts]
+    has_value = np.add.reduceat(np.append(~np.isinf(values), False), lines[:, FIRST])
+    valued = [at for at, text in enumerate(texts) if has_value[at] and not is_remark(text)]
+    if not (later := valued[len(valued) // 2 :]):
         return None
-    later = [rows[at] for at in valued[len(valued) // 2 :]]
-    width = Counter(map(len, later)).most_common(1)[0][0]
-    if width > MAX_COLUMNS:
-        raise VibmonError(f"there are {width:,} columns, and the limit is {MAX_COLUMNS:,}. Save a sample a row.")
-    if not (dense := [at for at, cells in enumerate(_transposed(later, width)) if mostly(VALUE, cells)]):
+    if (width := int(np.bincount(lines[later, COUNT]).argmax())) > MAX_VALUES:
+        raise VibmonError(f"there are {width:,} columns, and the limit is {MAX_VALUES:,}. Save a sample a row.")
+    grid = _picked(lines, values, range(width))
+    if not len(dense := np.flatnonzero(np.isinf(grid[:, later]).mean(axis=1) < 0.5)):
         return None
+    read, clean = ~np.isinf(grid[dense]), (grid[dense] != UNREADABLE).all(axis=0) & (lines[:, COUNT] > dense[-1])
+    data_rows = [at for at in valued if read[:, at].mean() > 0.5 or (clean[at] and read[:, at].any())] or valued
+    if len(data_rows) > 1 and _is_numbering(rows[data_rows[0]], [rows[at] for at in later]):
+        data_rows = data_rows[1:]
+    breaks = np.cumsum([any(row) for row in rows] & ~np.isin(range(len(rows)), data_rows))
+    runs = zip(data_rows, data_rows[STEADY_ROWS - 1 :], strict=False)
+    steady = data_rows[next((at for at, (one, last) in enumerate(runs) if breaks[one] == breaks[last]), 0) :]
+    body = list(zip(*((rows[at] + [""] * width)[:width] for at in steady), strict=True))
 
-    data = [at for at in valued if _is_data(rows[at], dense)] or valued
-    if len(data) > 1 and _is_numbering(rows[data[0]], later):
-        data = data[1:]
-    start = _steady_start(data, lines, separator)
-    steady = [at for at in data if at >= start]
-    body = _transposed([rows[at] for at in steady], width)
-    commas = [cell for cells in body for cell in cells if "," in cell and NUMBER.fullmatch(cell)]
-    mark = COMMA if commas and (separator == ";" or not all(map(GROUPED.fullmatch, commas))) else POINT
-    values = Table(separator, mark, width).scan("".join(lines[at] + "\n" for at in steady).encode(), range(width))[0].T
-    bare = (Column(0, cells=cells, values=numbers) for cells, numbers in zip(body, values, strict=True))
-    clocks = len(list(takewhile(lambda column: column.rises or mostly(DATED, column.cells), bare)))
-    above = {at: _aligned(lines[at], separator, width, dense, clocks) for at in range(start)}
-    header = {at: row for at, row in above.items() if row and at not in data}
+    bare = [Column(0, cells=cells, values=numbers) for cells, numbers in zip(body, grid[:, steady], strict=True)]
+    is_date = [each.holds_times or mostly(DATE, each.cells) for each in bare]
+    clocks = len(list(takewhile(lambda at: bare[at].rises or is_date[at], range(width))))
+    above = {at: _aligned(texts[at], separator, width, dense[-1], clocks) for at in range(steady[0])}
+    header = {at: row for at, row in above.items() if row and at not in data_rows}
     titles_at = _titles_line(header)
-    columns = _columns(header, titles_at, body, values)
-    between = [
-        at for at in spoken if start < at < steady[-1] and at not in steady and len(rows[at]) < width + (width < 2)
-    ]
-    if len(between) > max(STEADY_ROWS, len(steady) / 10) or (titles_at is None and _hides_labels(columns)):
+    wordy = {
+        at: each.cells
+        for at, each in enumerate(bare)
+        if any(each.cells) and not (is_date[at] or (at in dense and each.numeric))
+    }
+    odd = {at for at in range(steady[0], steady[-1]) if any(rows[at]) and len(rows[at]) != width}
+    interrupted = len(odd if titles_at is None else odd - {*steady}) > max(STEADY_ROWS, len(steady) / 10)
+    unread = set(wordy) & set(dense) or all(is_date[at] for at in dense)
+    if interrupted or unread or (titles_at is None and _are_labels(list(wordy.values()))):
         return None
-    last = max((at for at in dense if all(body[at])), default=0)
-    table = Table(separator, mark, len(columns), last, "" if titles_at is None else lines[titles_at])
-    return table, columns, next(at for at in data if titles_at is None or at > titles_at)
+    commas = [cell for cells in body for cell in cells if "," in cell and DRESSED.fullmatch(cell)]
+    mark = COMMA if commas and (separator == ";" or not all(map(GROUPED.fullmatch, commas))) else ord(".")
+    columns = _columns(header, titles_at, bare)
+    bounds = max((int(at) for at in dense if all(body[at])), default=0), len(columns)
+    start = lines[next(at for at in data_rows if titles_at is None or at > titles_at), START]
+    kind = f"text, separated by {SEPARATORS[separator]}" if width > 1 else "text, a value a line"
+    titles = "" if titles_at is None else texts[titles_at]
+    return Layout(kind, columns, start, mark, partial(TableReader, separator, mark, bounds, titles))
 
 
-def refuse_grouping(column: Column, decimal_comma: bool) -> None:
-    doubtful = [cell for cell in column.cells if (".,"[not decimal_comma]) in cell and NUMBER.fullmatch(cell)]
-    if doubtful and all(map(GROUPED.fullmatch, doubtful)):
-        raise VibmonError(
-            f"in {column.label!r}, {doubtful[0]} could hold a decimal mark or a thousands separator. "
-            "Save the numbers with a decimal point and no grouping."
-        )
+def is_remark(line: str) -> bool:
+    """Whether a line is a comment or a row of totals. A spreadsheet's #DIV/0! is neither."""
+    return bool(REMARK.match(line)) and not MISSING.match(line.lstrip('"'))
 
 
-def _hides_labels(columns: Sequence[Column]) -> bool:
-    """Whether columns with no header hold numbers among words, several labels, or labels that take turns."""
-    wordy = [each.cells for each in columns if not (each.numeric or mostly(DATED, each.cells))]
-    kinds = [set(cells) - {""} for cells in wordy]
-    in_turn = (
-        wordy
-        and not columns[0].numeric
-        and len(kinds[0]) < len(wordy[0]) / 8 < sum(map(str.__ne__, wordy[0], wordy[0][1:])) / 3
-    )
-    return (
-        bool(in_turn)
-        or [len(each) for each in kinds].count(1) > 1
-        or any(len(each) > 2 and mostly(AMONG_WORDS, list(each)) for each in kinds)
-    )
+def refuse_grouping(columns: Iterable[Column], mark: int) -> None:
+    for column in columns:
+        doubtful = [cell for cell in column.cells if ("." if mark == COMMA else ",") in cell]
+        if doubtful and all(map(GROUPED.fullmatch, doubtful)):
+            raise VibmonError(
+                f"in {column.label!r}, {doubtful[0]} could hold a decimal mark or a thousands separator. "
+                "Save the numbers with a decimal point and no grouping."
+            )
+
+
+def _picked(lines: np.ndarray, values: np.ndarray, places: Iterable[int]) -> np.ndarray:
+    """The cells at `places` on each line: (places, lines)."""
+    at = np.fromiter(places, int)[:, None]
+    return np.where(at < lines[:, COUNT], values.take(lines[:, FIRST] + at, mode="clip"), EMPTY)
+
+
+def _are_labels(wordy: Sequence[Sequence[str]]) -> bool:
+    """Whether columns of text with no header hold numbers among words, several labels, or labels that take turns."""
+    turns = wordy and len(set(wordy[0])) < len(wordy[0]) / 8 < sum(a != b for a, b in pairwise(wordy[0])) / 3
+    hidden = (len(set(cells)) > 2 and mostly(r".*(?:(?<![\w^.])|\b[xyzXYZ])\d.*", cells) for cells in wordy)
+    return bool(turns) or any(hidden) or sum(len(set(cells)) == 1 for cells in wordy) > 1
 
 
 def _cells(line: str, separator: str) -> Row:
-    line = line.replace("\n", " ")
-    if separator == " ":
-        line = re.sub(r"\s+", " ", line.strip())
+    line = " ".join(line.split()) if separator == " " else line.replace("\n", " ")
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip(PADDING)[:CELL_CHARS] for cell in cells]
+    return [cell.strip(" \t;")[:CELL_CHARS] for cell in cells]  # some loggers end each row with a semicolon
 
 
-def _separator(sample: Sequence[str], titles: str) -> str:
-    """The one that leaves the least text that is not a number or a time. `titles` is the file's first line."""
-    if sample and all(re.fullmatch(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*", line) for line in sample):
+def _separator(data: bytes) -> str:
+    """The one that gives the most numbers and times in the later lines, and then the least other text."""
+    spoken = [line for line in data.decode().splitlines() if line.strip() and not is_remark(line)]
+    later = spoken[len(spoken) // 2 :]
+    if mostly(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*", later):
         # 0,25 is one number or two. A header settles it, or else a zero that no integer would have.
-        one = "," not in titles or any(re.search(r"^\s*-0,|,0\d|[eE]", line) for line in sample)
-        return ";" if one else ","
-
-    def leftover(separator: str) -> float:
-        cells = [cell for line in sample for cell in _cells(line, separator)]
-        unread = sum(len(cell) for cell in cells if not VALUE.fullmatch(cell) or re.search(",.*,", cell))
-        return unread * (2 if separator == " " else 1)  # spaces also part the words of a note
-
-    present = [each for each in SEPARATORS if 2 * sum(each in line.strip(" ") for line in sample) > len(sample)]
-    return min(present, key=leftover, default="\t")
-
-
-def _transposed(rows: Sequence[Row], width: int) -> list[tuple[str, ...]]:
-    return list(zip(*((row + [""] * width)[:width] for row in rows), strict=True))
-
-
-def _is_data(row: Row, dense: Sequence[int]) -> bool:
-    cells = [row[at] if at < len(row) else "" for at in dense]
-    return mostly(VALUE, cells) or (
-        len(row) > dense[-1] and all(VALUE.fullmatch(cell) for cell in cells if cell) and any(cells)
-    )
+        return ";" if "," not in spoken[0] or re.search(r"(?m)^\s*-0,|,0\d|\d[eE]", "\n".join(later)) else ","
+    text = padded("\n".join([*later, ""]).encode())
+    found = {each: scan_cells(text, ord(each), COMMA, 0)[1] for each in SEPARATORS}
+    read = {each: round(3 * (~np.isinf(values)).sum() / max(len(later), 1)) for each, values in found.items()}
+    return max(found, key=lambda each: (read[each], -(found[each] == UNREADABLE).sum()))
 
 
 def _is_numbering(row: Row, later: Sequence[Row]) -> bool:
@@ -190,17 +158,9 @@ def _is_numbering(row: Row, later: Sequence[Row]) -> bool:
     return counts and len(cells) > 1 and all("." in cell for each in later for cell in each[-len(cells) :])
 
 
-def _steady_start(data: Sequence[int], lines: Sequence[str], separator: str) -> int:
-    """The first of several rows of data with no other text between them."""
-    others = [at not in data and bool(line.strip(" \t" + separator)) for at, line in enumerate(lines)]
-    breaks = list(accumulate(others))
-    runs = zip(data, data[STEADY_ROWS - 1 :], strict=False)
-    return next((first for first, last in runs if breaks[first] == breaks[last]), data[0])
-
-
-def _aligned(line: str, separator: str, width: int, dense: Sequence[int], clocks: int) -> Row | None:
+def _aligned(line: str, separator: str, width: int, last: int, clocks: int) -> Row | None:
     """A line's cells over the data's columns, if it could be a row of the header."""
-    text = COMMENT_MARK.sub("", line)
+    text = re.sub(r"^\s*(#+|//|%)\s*", "", line)
     splits = [_cells(text, separator)]
     if separator == " ":  # names, too, have spaces in them
         splits = [
@@ -210,10 +170,10 @@ def _aligned(line: str, separator: str, width: int, dense: Sequence[int], clocks
     for row in splits:
         if len(row) == width + 1 and row[-1] and re.search(r"^[#;/%]|^[^,;\t ]*:", line):
             row = row[1:]  # a comment that introduces the names
-        elif 0 < (unnamed := dense[-1] + 1 - len(row)) <= clocks:
+        elif 0 < (unnamed := last + 1 - len(row)) <= clocks:
             named = len(list(takewhile(lambda cell: Column.titled(0, cell).named_time, row)))
             row = [""] * unnamed + row if unnamed == clocks - named else row
-        fits = len(row) > dense[-1] and (separator != " " or len(row) == width)
+        fits = len(row) > last and (separator != " " or len(row) == width)
         if fits and any(re.search(r"\w", cell) for cell in row):
             return row
     return None
@@ -228,21 +188,19 @@ def _titles_line(header: dict[int, Row]) -> int | None:
     near = [at for at in sorted(header, reverse=True)[:HEADER_ROWS] if not _is_units(header[at])]
 
     def worth(at: int) -> tuple[int, int]:
-        names = {cell for cell in header[at] if cell and not VALUE.fullmatch(cell)}
+        names = {cell for cell in header[at] if cell and not re.fullmatch(r"[-+]?\d[\d\WeET]*", cell)}
         return min(3, sum(bool(re.search("[xyzXYZ]", name)) for name in names)) // 2, len(names)
 
     return max(near, key=worth, default=max(header, default=None))
 
 
-def _columns(
-    header: dict[int, Row], titles_at: int | None, body: Sequence[tuple[str, ...]], values: np.ndarray
-) -> list[Column]:
-    titles = [] if titles_at is None else header[titles_at]
+def _columns(header: dict[int, Row], titles_at: int | None, bare: Sequence[Column]) -> list[Column]:
+    titles, above = ([], []) if titles_at is None else (header[titles_at], header.get(titles_at - 1, []))
     units = next((row for row in reversed(header.values()) if _is_units(row)), [])
-    above: Row = [] if titles_at is None else header.get(titles_at - 1, [])
-    groups: Iterable[str] = accumulate(above, lambda left, cell: cell or left)  # a merged cell spans those to its right
+    groups: Iterable[str] = accumulate(above, lambda left, cell: cell or left)  # a merged cell spans to its right
+    labels = zip_longest(titles, groups, (unit * is_unit(unit) for unit in units), [""] * len(bare), fillvalue="")
+    bare = [*bare, *[Column(0)] * (len(titles) - len(bare))]
     return [
-        Column.titled(at + 1, title, group, unit * is_unit(unit), cells=cells, values=values[at : at + 1].ravel())
-        for at, (cells, title, group, unit) in enumerate(zip_longest(body, titles, groups, units, fillvalue=""))
-        if at < max(len(body), len(titles))
+        Column.titled(number, *label[:3], cells=each.cells, values=each.values)
+        for number, (each, label) in enumerate(zip(bare, labels, strict=False), 1)
     ]

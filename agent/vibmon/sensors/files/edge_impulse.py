@@ -39,7 +39,7 @@ def json_source(file: StoredFile, wanted: str | None) -> Source:
     return Source(
         kind="Edge Impulse JSON",
         axes=axes.labels,
-        blocks=lambda: (Block.of(values[:, axes.indexes], axes.count, None) for values in batches(BLOCK_SAMPLES)),
+        blocks=lambda: (Block(values[:, axes.indexes].reshape(-1, axes.count)) for values in batches(BLOCK_SAMPLES)),
         unit=stated_unit(axes.columns),
         rate_hz=round(1000 / interval_ms, 6) if isinstance(interval_ms, int | float) and interval_ms > 0 else None,
     )

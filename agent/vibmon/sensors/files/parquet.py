@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.source import BLOCK_SAMPLES, SAMPLE_ROWS, Block, Source
-from vibmon.sensors.files.stamps import Stamps, find_stamps
+from vibmon.sensors.files.source import BLOCK_SAMPLES, SAMPLE_ROWS, Source
+from vibmon.sensors.files.stamps import find_stamps
 from vibmon.sensors.files.stored import StoredFile
 from vibmon.sensors.lines.axes import find_axes
 from vibmon.sensors.lines.names import Column, stated_unit
@@ -18,23 +18,14 @@ READ_ROWS = 8 * BLOCK_SAMPLES  # at a time: each read decodes whole row groups
 def parquet_source(file: StoredFile, wanted: str | None) -> Source:
     columns = parquet_columns(file)
     axes = find_axes(columns, wanted)
-    picked, count = axes.indexes, axes.count
-
-    def first(stamps: Stamps) -> np.ndarray:
-        return next(parquet_values(file, stamps.indexes))
-
-    stamps = find_stamps([each for each in columns if each not in axes.columns], first)
-
-    def blocks() -> Iterator[Block]:
-        for values in parquet_values(file, [*picked, *(stamps.indexes if stamps else ())]):
-            yield Block.of(values[:, : len(picked)], count, stamps.read(values[:, len(picked) :]) if stamps else None)
-
+    stamps = find_stamps(file.name, axes, columns, lambda each: next(parquet_values(file, each.indexes)))
+    indexes, count = [*axes.indexes, *stamps.indexes], axes.count
     return Source(
         kind="Parquet",
         axes=axes.labels,
-        blocks=blocks,
+        blocks=lambda: (stamps.block(values, count) for values in parquet_values(file, indexes)),
         unit=stated_unit(axes.columns),
-        clock=stamps.clock if stamps else None,
+        clock=stamps.clock,
     )
 
 

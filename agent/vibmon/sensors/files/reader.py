@@ -18,7 +18,6 @@ from vibmon.sensors.lines.names import MAX_AXES
 from vibmon.sensors.scale import Scale, parse_zero, scale_advice
 from vibmon.units import GRAVITY_TOLERANCE, gravity_unit, looks_biased, wrong_unit
 
-MAX_G = 1e6  # beyond any accelerometer, and far from overflowing a spectrum
 LEVEL_SAMPLES = 4096  # enough to find gravity
 JSON_DOCUMENT = re.compile(rb'"(protected|interval_ms)"\s*:|^(\xef\xbb\xbf)?\s*(\{\s*"payload"|\{\s*\n|\[\s*\{)')
 
@@ -50,7 +49,7 @@ def open_recording(path: Path, options: ReadOptions) -> Recording:
         count = 0
         with file.explained():
             for block in source.blocks():
-                samples = _in_g(block.values, scale)
+                samples = scale.to_g_or_nan(block.values)
                 if timeline and block.stamps is not None:
                     yield from timeline.chunks(samples, block.stamps)
                 else:
@@ -93,14 +92,6 @@ def _source(file: StoredFile, columns: str | None) -> Source:
     from vibmon.sensors.files.text import text_source
 
     return text_source(file, columns)
-
-
-def _in_g(values: np.ndarray, scale: Scale) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        samples = scale.to_g(values)
-    if not -MAX_G < samples.min() <= samples.max() < MAX_G:
-        samples[~(abs(samples) < MAX_G).all(axis=1)] = np.nan
-    return samples
 
 
 def _scale(name: str, source: Source, options: ReadOptions, level: np.ndarray) -> tuple[Scale, str]:

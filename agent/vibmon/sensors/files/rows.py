@@ -1,72 +1,65 @@
-"""The rows of a text file, as numbers."""
+"""The rows of a text file, as numbers, a block of whole lines at a time."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+import io
+from collections.abc import Callable, Iterator
 
-from vibmon.sensors.files.blocks import text_blocks
-from vibmon.sensors.files.delimited import find_table
+import numpy as np
+
+from vibmon.errors import VibmonError
+from vibmon.sensors.files.delimited import find_table, is_remark
 from vibmon.sensors.files.source import SAMPLE_ROWS
 from vibmon.sensors.files.stored import StoredFile
-from vibmon.sensors.lines.cells import is_remark
-from vibmon.sensors.lines.names import Column
-from vibmon.sensors.lines.printed import Gatherer, Rows, understand
-from vibmon.sensors.lines.scanner import COMMA, END
+from vibmon.sensors.lines.printed import Layout, Rows, understand
+from vibmon.sensors.lines.scanner import MAX_QUOTED, NEWLINE, plain
 
-SAMPLE_CELLS = 50_000  # fewer lines of a wide table are enough to show its shape
-ROW = re.compile(r'((?:(?<![^,;\t\n])"[^"]{0,2000}"(?=[,;\t\n"])|.)*+)\n')  # a quoted cell may hold line breaks
+BLOCK_CHARS = 1_000_000
+MAX_LINE_CHARS = 100_000
+SAMPLE_CHARS = 400_000  # fewer lines of a wide table are enough to show its shape
 
-Reader = Callable[[bytes, int], Rows]  # takes each block in turn, and the least digits in a second's fraction
-
-
-@dataclass(frozen=True)
-class Layout:
-    kind: str  # in words
-    columns: Sequence[Column]
-    preamble: str  # the lines above the data
-    decimal_comma: bool
-    reader: Callable[[Sequence[int], int], Reader]  # of some columns, so many of which must hold numbers
+Reader = Callable[[bytes], Rows]
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """A block of a file, and what it held."""
-
-    rows: Rows
-    data: bytes
-    first_line: int
-
-    def quote(self, start: int) -> str:
-        line = self.data[start : self.data.index(b"\n", start)].decode()
-        return f"line {self.first_line + self.data.count(10, 0, start):,}: {line[:100]!r}"
-
-
-def find_layout(file: StoredFile) -> Layout:
-    _, data = next(text_blocks(file), (1, b"\n"))
-    lines = [found[1] for found in islice(ROW.finditer(data.decode()), SAMPLE_ROWS)]
-    lines = lines[: max(SAMPLE_CELLS // (len(re.findall(r"[^\s,;]+", lines[-1])) + 1), 20)]
-    if found := find_table(lines):
-        table, columns, start = found
-        return Layout(
-            table.kind, columns, "".join(line + "\n" for line in lines[:start]), table.mark == COMMA, table.reader
-        )
-    data = "".join((" " * len(line.encode()) if is_remark(line) else line) + "\n" for line in lines).encode()
-    printed = understand(data)
-
-    def reader(wanted: Sequence[int], axes: int) -> Reader:
-        gatherer = Gatherer(printed, wanted, axes)
-        return lambda data, digits: gatherer.read(data, digits)[0]
-
-    # A heading may stand on the line above the first numbers.
-    above = lines[: max(data.count(b"\n", 0, printed.forms[:, END].min()) - int(printed.known[:, 1].any()), 0)]
-    return Layout(
-        "text, with labels", printed.columns, "".join(line + "\n" for line in above), printed.mark == COMMA, reader
+def find_layout(file: StoredFile) -> tuple[Layout[Reader], str]:
+    """The layout, and the text above the data."""
+    _, data = next(_blocks(file), (1, b"\n"))
+    lines = data[: data.index(b"\n", min(SAMPLE_CHARS, len(data) - 1))].split(b"\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+    if long := [number for number, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARS]:
+        raise _too_long(long[0])
+    layout = find_table(b"\n".join([*lines, b""])) or understand(
+        b"".join((b" " * len(line) if is_remark(line.decode()) else line) + b"\n" for line in lines)
     )
+    return layout, data[: layout.start].decode()
 
 
-def read_rows(file: StoredFile, preamble: str, reader: Reader, digits: int = 0) -> Iterator[Stretch]:
-    for first_line, data in text_blocks(file):
-        if first_line == 1:
-            first_line, data = 1 + preamble.count("\n"), data[len(preamble.encode()) :]
-        yield Stretch(reader(data, digits), data, first_line)
+def read_rows(file: StoredFile, start: int, read: Reader) -> Iterator[tuple[Rows, Callable[[int], str]]]:
+    """The rows of each block from byte `start` on, and what quotes the line at a start in it."""
+    for number, block in _blocks(file):
+        number, data, start = number + block.count(b"\n", 0, start), block[start:], 0
+
+        def quote(at: int, data: bytes = data, number: int = number) -> str:
+            return (
+                f"line {number + data.count(NEWLINE, 0, at):,}: {data[at : data.index(NEWLINE, at)].decode()[:100]!r}"
+            )
+
+        yield read(data), quote
+
+
+def _blocks(file: StoredFile) -> Iterator[tuple[int, bytes]]:
+    """Each block with the number of its first line. No block ends inside a quoted cell."""
+    file.refuse_binary()
+    number = 1
+    with io.TextIOWrapper(file.open(), "utf-8-sig", errors="replace") as stream:
+        while text := stream.read(BLOCK_CHARS):
+            rest, quotes = stream.readline(MAX_LINE_CHARS), text.count('"') if '"' in text else 0
+            if len(rest) == MAX_LINE_CHARS:
+                raise _too_long(number + text.count("\n"))
+            while (
+                (quotes + rest.count('"')) % 2 and len(rest) < MAX_QUOTED and (line := stream.readline(MAX_LINE_CHARS))
+            ):
+                rest += line
+            yield number, (data := plain((text + rest).encode().removesuffix(b"\n") + b"\n"))
+            number += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+
+
+def _too_long(number: int) -> VibmonError:
+    return VibmonError(f"line {number:,} is longer than {MAX_LINE_CHARS:,} characters. Save a row a line.")

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -23,11 +22,6 @@ def warn(name: str, doubt: str) -> None:
 class Block:
     values: np.ndarray  # (samples, axes) in the file's unit; NaN where a value cannot be read
     stamps: np.ndarray | None = None  # (samples,) in the clock's unit; NaN likewise
-
-    @classmethod
-    def of(cls, rows: np.ndarray, axes: int, stamps: np.ndarray | None) -> Self:
-        """From rows that may each hold several samples, under one stamp."""
-        return cls(rows.reshape(-1, axes), None if stamps is None else stamps.repeat(rows.shape[1] // axes))
 
 
 @dataclass(frozen=True)

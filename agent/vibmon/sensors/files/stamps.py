@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.files.source import Clock
+from vibmon.sensors.files.source import Block, Clock, warn
+from vibmon.sensors.lines.axes import Axes
 from vibmon.sensors.lines.names import Column
 
 MAX_STAMP = 2.0**64
@@ -18,21 +19,29 @@ ZONE = re.compile(r":\d+(?:[.,]\d+)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)")
 
 @dataclass(frozen=True)
 class Stamps:
-    indexes: Sequence[int]  # of the columns
-    clock: Clock
+    indexes: Sequence[int] = ()  # of the columns
+    clock: Clock | None = None
     weights: Sequence[float] = (1.0,)  # of each in the stamp
     digits: int = 0  # 3 where 10.21 means 10.021
 
     def read(self, values: np.ndarray) -> np.ndarray:
-        stamps: np.ndarray = np.where(abs(values) < MAX_STAMP, values, np.nan).dot(self.weights)
-        return stamps
+        return np.asarray(np.where(abs(values) < MAX_STAMP, values, np.nan).dot(self.weights))
+
+    def block(self, rows: np.ndarray, axes: int) -> Block:
+        """From rows that each hold one sample or several, and then the stamp's columns."""
+        samples, stamps = np.hsplit(rows, [rows.shape[1] - len(self.indexes)])
+        return Block(
+            samples.reshape(-1, axes), self.read(stamps).repeat(samples.shape[1] // axes) if self.clock else None
+        )
 
 
-def find_stamps(others: Sequence[Column], first: Callable[[Stamps], np.ndarray]) -> Stamps | None:
-    """The finest clock among the columns that are not axes, judged by the `first` values of a candidate's columns."""
-    ranked = []
+def find_stamps(name: str, axes: Axes, columns: Sequence[Column], first: Callable[[Stamps], np.ndarray]) -> Stamps:
+    """The finest clock on the first axis's line or on one of its own, judged by the `first` values of its columns."""
+    lead, forms, ranked = axes.columns[0], [each.form for each in columns], []
+    apart = [each for each in columns if forms.count(each.form) == 1 and abs(len(each.cells) - len(lead.cells)) < 2]
+    others = [each for each in columns if each not in axes.columns and (each.form == lead.form or each in apart)]
     for at, column in enumerate(others):
-        unnamed = column.rises and not column.words
+        unnamed = column.rises and column.title in ("", lead.title)  # as in `Accel: 5170, 1, 2, 3`
         if not (column.holds_times or (column.numeric and (column.named_time or unnamed))):
             continue
         stamps = Stamps([column.number - 1], Clock(column.label, column.time_unit_s))
@@ -42,10 +51,13 @@ def find_stamps(others: Sequence[Column], first: Callable[[Stamps], np.ndarray])
         rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
         if column.title and falls > 10 * max(rises, 1):
             raise VibmonError(f"time runs backwards in {column.label!r}. Sort the rows oldest first.")
-        counter = unnamed and not stamps.clock.unit_s and np.median(steps if len(steps) else 1) == 1
+        stated = bool(stamps.clock and stamps.clock.unit_s)
+        counter = unnamed and not stated and np.median(steps if len(steps) else 1) == 1
         if rises and falls <= MAX_BACKWARD_SHARE * rises and not counter:
-            ranked.append(((round(np.log2(rises)), bool(stamps.clock.unit_s), column.holds_times), stamps))
-    return max(ranked, key=lambda each: each[0])[1] if ranked else None
+            ranked.append(((round(np.log2(rises)), stated, column.holds_times), stamps))
+    if not ranked and (unread := [each for each in others if each.named_time and any(each.cells)]):
+        warn(name, f"{unread[0].label!r} is not used as a clock: it holds {', '.join(unread[0].cells[:3])!r:.100}.")
+    return max(ranked, key=lambda each: each[0])[1] if ranked else Stamps()
 
 
 def _times(column: Column, first: Callable[[Stamps], np.ndarray]) -> Stamps:

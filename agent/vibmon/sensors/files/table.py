@@ -44,22 +44,20 @@ def _text(file: StoredFile, wanted: str | None) -> tuple[list[Column], np.ndarra
     from vibmon.sensors.files.delimited import refuse_grouping
     from vibmon.sensors.files.rows import find_layout, read_rows
 
-    layout = find_layout(file)
+    layout, _ = find_layout(file)
     columns = _picked(file, layout.columns, wanted)
-    for column in columns:
-        refuse_grouping(column, layout.decimal_comma)
+    refuse_grouping(columns, layout.mark)
 
     def blocks() -> Iterator[np.ndarray]:
-        reader = layout.reader([each.number - 1 for each in columns], len(columns))
-        for stretch in read_rows(file, layout.preamble, reader):
-            values, starts, _, wordy = stretch.rows
+        reader = layout.reader([each.number - 1 for each in columns], len(columns), 0)
+        for (values, starts, wordy, _), quote in read_rows(file, layout.start, reader):
             if len(bad := starts[~np.isfinite(values).all(axis=1)]):
                 fault = f"each of {listing(columns)} needs one plain, finite number"
-                raise VibmonError(f"{fault}, unlike {stretch.quote(bad[0])}. Correct it, or remove the row.")
+                raise VibmonError(f"{fault}, unlike {quote(bad[0])}. Correct it, or remove the row.")
             if len(wordy) and (starts > wordy[0]).any():
-                raise VibmonError(f"there are no numbers at {stretch.quote(wordy[0])}. Correct it, or remove the row.")
+                raise VibmonError(f"there are no numbers at {quote(wordy[0])}. Correct it, or remove the row.")
             if len(wordy):
-                warn(file.name, f"the text below the table is passed over, from {stretch.quote(wordy[0])}.")
+                warn(file.name, f"the text below the table is passed over, from {quote(wordy[0])}.")
             yield values
 
     return columns, _joined(columns, blocks())

@@ -102,9 +102,7 @@ def _by_letters(usable: Sequence[Column], families: list[list[Column]]) -> Axes 
     if sizes.max() > 2 * sizes.min() > 0 and np.ptp(means / sizes, axis=0).max() < 0.01:
         found = min((found, *rivals), key=lambda family: family[0].whole)  # one sensor, in two units
         return Axes(found, len(found))
-    return (
-        _by_gravity([(False, family) for family in (found, *rivals)]) if same_names and len(found) == MAX_AXES else None
-    )
+    return _by_gravity([(False, each) for each in (found, *rivals) if same_names and len(each) == MAX_AXES])
 
 
 def _without_letters(usable: Sequence[Column], expected: int | None) -> Axes | None:
@@ -120,12 +118,9 @@ def _without_letters(usable: Sequence[Column], expected: int | None) -> Axes | N
     if (len(groups) == 1 and len(found) == expected) or (each_named and 0 < len(found) <= MAX_AXES):
         return Axes(found, len(found))
     # Over a few rows a slow axis may only rise, too; but it is not the first of three columns written alike.
-    slow = len(found) <= MAX_AXES and len({each.whole for each in found}) == 1 and found[1:]
-    found = [
-        each
-        for each in found
-        if not _is_clock(each) or (slow and each in slow and len(each.values) < physics.MANY_ROWS)
-    ]
+    few = len(found) <= MAX_AXES and all(len(each.values) < physics.MANY_ROWS for each in found)
+    slow = found[1:] if few and len({each.whole for each in found}) == 1 else []
+    found = [each for each in found if each in slow or not _is_clock(each)]
     named = all(each.named_acceleration for each in found)
     triples = []
     for group in ([each for each in group if each in found] for group in groups.values()):

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.lines.cells import DATED, DRESSED, MISSING, TIME, mostly
 from vibmon.units import Unit
 
 MAX_AXES = 3
@@ -40,9 +39,19 @@ TIME_NAME = re.compile(
     r"time|\bdate|stamp|epoch|elapsed|millis|micros|nanos|second|zeit|temps|tiempo|tempo\b|时间|^(t|ts|[mun]s)\b"
 )
 COUNTER = re.compile(r"^(n|i|no|nr|id|idx|index|seq|row|count|counter|sample|(sample|packet) ?(n|count|index|id).*)$")
+MISSING = re.compile(r"(?i:[-+]?nan|[-+]?inf(?:inity)?|ovf|n/?a|null|none|#[a-z/0]+[!?]|#n/a)")
+DATE = r"\d{1,4}([-/. ])(?:\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}"
+TIME = re.compile(rf"\[?(?:{DATE}[T_, ]*)?\d+:\d+[\d:.,]*(?: ?[A-Za-z]{{1,4}}| ?[-+]\d\d:?(?:\d\d)?){{0,3}}\]?")
+DRESSED = re.compile(rf"(?!{DATE}$)[-+($€£]*\.?\d[\d.,'\s]*(?:[eE][-+]?\d+|[-)%$€£]| [^\W\d]{{1,4}})?")
+CELL_CHARS = 200  # no name or number is longer, and the patterns are slow on a longer one
 SHOWN_COLUMNS = 12
 LEAST_RISES = 5  # a quiet axis may step up once or twice; a stamp keeps rising
 RISES_FOR_A_FALL = 7  # a counter may wrap; vibration falls as often as it rises
+
+
+def mostly(pattern: str | re.Pattern[str], cells: Sequence[str]) -> bool:
+    some = cells[:: 1 + len(cells) // 64]
+    return 2 * sum(1 for cell in some if re.fullmatch(pattern, cell)) > len(some)
 
 
 def folded(text: str) -> str:
@@ -82,7 +91,7 @@ def split_unit(title: str) -> tuple[str, str]:
     return title, ""
 
 
-def words_of(name: str) -> str:
+def _words(name: str) -> str:
     """`AccelX` and `ACCEL_X` alike as `accel x`."""
     return " ".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
 
@@ -100,9 +109,9 @@ class Column:
     @classmethod
     def titled(cls, number: int, title: str, group: str = "", unit: str = "", **facts: Any) -> Self:
         (name, own_unit), (group, group_unit) = split_unit(title), split_unit(group)
-        if not (ACCELERATION.search(group := words_of(group)) or OTHER_QUANTITY.search(group)):
+        if not (ACCELERATION.search(group := _words(group)) or OTHER_QUANTITY.search(group)):
             group = ""
-        return cls(number, title, f"{group} {words_of(name)}".strip(), own_unit or unit or group_unit, **facts)
+        return cls(number, title, f"{group} {_words(name)}".strip(), own_unit or unit or group_unit, **facts)
 
     @property
     def label(self) -> str:
@@ -138,7 +147,7 @@ class Column:
     def numeric(self) -> bool:
         """Whether it is meant as numbers, even if they are dressed in a way that cannot be read."""
         given = [cell for cell in self.cells if cell and not MISSING.fullmatch(cell)]
-        return mostly(DRESSED, given) and not mostly(DATED, given) if self.cells else bool(len(self.numbers))
+        return mostly(DRESSED, given) if self.cells else bool(len(self.numbers))
 
     @cached_property
     def holds_times(self) -> bool:
@@ -152,8 +161,7 @@ class Column:
     @cached_property
     def changes(self) -> bool:
         """Whether it goes both up and down, which no date does."""
-        steps = np.diff(self.numbers)
-        return bool((steps > 0).any() and (steps < 0).any())
+        return len(set(np.sign(np.diff(self.numbers))) - {0}) == 2
 
     @cached_property
     def rises(self) -> bool:

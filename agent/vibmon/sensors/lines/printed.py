@@ -5,18 +5,18 @@ Lines that are the same but for their numbers share a form, and each number in a
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from vibmon.errors import VibmonError
 from vibmon.sensors.lines import scanner
-from vibmon.sensors.lines.cells import CELL_CHARS, TIME
-from vibmon.sensors.lines.names import MAX_AXES, Column, is_unit
-from vibmon.sensors.lines.scanner import COUNT, END, FIRST, FULL_SHAPE, SHAPE, START
+from vibmon.sensors.lines.names import CELL_CHARS, MAX_AXES, TIME, Column, is_unit
+from vibmon.sensors.lines.scanner import COUNT, END, FIRST, FULL, SHAPE, START, gather, padded, scan_lines
 
 MAX_VALUES = 2048
 LEAST_SHARE = 0.1  # of the commonest form's lines; a rarer form is chatter
@@ -24,48 +24,50 @@ DECIMAL_COMMAS = re.compile(rb"(?m)^(?!.*,-?\d+,\S).*(?:\d,\d+ *[;\t] *-?\d+,\d|
 UNIT_AFTER = re.compile(r"""[\s(\[]*([^\s,;|)\]}:="]+)[)\]]?(?![^\s,;|}])(?!\s*[:=])""")
 PHRASE = re.compile(r"[^\W\d](?:[\w ./^²°*-]|[(\[][^()\[\]]*[)\]])*")
 
+Reader_co = TypeVar("Reader_co", covariant=True)
+
 
 class Rows(NamedTuple):
-    """What a block of lines held."""
-
-    values: np.ndarray  # (rows, columns); the axes are NaN in a row that was lost or cannot be read
-    starts: np.ndarray  # of each row in the block
-    unreadable: np.ndarray  # for each row
+    values: np.ndarray  # (rows, columns); the first is infinite in a row that cannot be read
+    starts: np.ndarray  # of each row, in its block of lines
     chatter: np.ndarray  # the starts of the lines of other text
+    used: int  # bytes of the block
 
 
 @dataclass(frozen=True)
-class Printed:
-    columns: list[Column]
-    forms: np.ndarray  # as `scanner.gather` takes steps, with where each first appears in place of END
-    known: np.ndarray
+class Layout(Generic[Reader_co]):
+    kind: str  # in words
+    columns: Sequence[Column]
+    start: int  # the byte at which the data begins
     mark: int  # the decimal mark
+    # From the wanted columns, how many of those are axes, and the `digits` of `read_time`: what reads each block.
+    reader: Callable[[Sequence[int], int, int], Reader_co]
 
 
 class Gatherer:
-    """Reads `wanted` columns, the first `axes` of them axes, from one block of whole lines after another."""
+    """`forms` and `known` are as `gather` takes them, with each form's first start for its END."""
 
-    def __init__(self, printed: Printed, wanted: Sequence[int], axes: int) -> None:
-        columns = [printed.columns[index] for index in wanted]
-        order = sorted({each.form for each in columns}, key=lambda form: printed.forms[form, END])
-        lettered = list(dict.fromkeys(each.form for each in columns[:axes]))
+    def __init__(
+        self, forms: np.ndarray, known: np.ndarray, mark: int, wanted: Sequence[int], axes: int, digits: int
+    ) -> None:
+        places = [(form, at) for form, count in enumerate(forms[:, COUNT]) for at in range(count)]
+        picks = [places[index] for index in wanted]
+        order = sorted({form for form, _ in picks}, key=lambda form: forms[form, END])
+        lettered = list(dict.fromkeys(form for form, _ in picks[:axes]))
         if len(order) == len(lettered) == MAX_AXES:  # a wire may have been joined in mid-sample
             order = lettered if order[order.index(lettered[0]) - 1] == lettered[-1] else lettered[::-1]
-        first = {each.form: each.number for each in reversed(printed.columns)}
-        picks = np.array([(order.index(each.form), each.number - first[each.form]) for each in columns])
-        self.steps, self.state = printed.forms[order], np.zeros(4, np.int64)
-        self._plan = (self.steps, picks, printed.known, self.state, np.empty(len(picks)), axes, printed.mark)
+        self.steps, self.state = forms[order], np.array([0, 0, 0, 0, 1 << 62, mark, digits])
+        self._picks, self._known = np.array([(order.index(form), at) for form, at in picks]), known
+        self._held = np.zeros(len(picks))
 
-    def read(self, data: bytes, digits: int = 0, max_misses: int = 1 << 62) -> tuple[Rows, int]:
-        """The rows, and the bytes used: all, unless `max_misses` lines in a row gave no sample."""
-        *rows, used = scanner.gather(scanner.padded(data), *self._plan, digits, max_misses)
-        return Rows(*rows), used
+    def __call__(self, data: bytes) -> Rows:
+        return Rows(*gather(padded(data), self.steps, self._picks, self._known, self.state, self._held))
 
 
-def understand(data: bytes) -> Printed:
-    """The forms of these lines, in an order that does not depend on which came first."""
+def understand(data: bytes) -> Layout[Gatherer]:
+    """The columns of these lines, in an order that does not depend on which line came first."""
     mark = scanner.COMMA if len(DECIMAL_COMMAS.findall(data)) > data.count(b"\n") / 8 else scanner.POINT
-    lines, values, spans = scanner.scan_lines(scanner.padded(data), mark, 0)
+    lines, values, spans = scan_lines(padded(data), mark, 0)
 
     def pieces(line: np.ndarray) -> list[str]:
         """Text and numbers in turn."""
@@ -73,11 +75,10 @@ def understand(data: bytes) -> Printed:
         return [data[start:end][-CELL_CHARS:].decode(errors="replace") for start, end in pairwise(edges)]
 
     # Words after the last number, such as a status, tell forms apart only if they are a unit or a heading.
-    texts = {line[FULL_SHAPE]: line for line in lines}
-    texts = {full: pieces(line) for full, line in texts.items()}
+    texts = {full: pieces(line) for full, line in zip(lines[:, FULL], lines, strict=True)}
     titles = {full: _heading(text) for full, text in texts.items()}
     whole = {full for full, text in texts.items() if len(text) == 1 or titles[full] or _unit_after(text[-1])[0]}
-    keys = [line[FULL_SHAPE if line[FULL_SHAPE] in whole else SHAPE] for line in lines]
+    keys = [line[FULL if line[FULL] in whole else SHAPE] for line in lines]
     counts = Counter(keys)
     most = max((counts[key] for key, line in zip(keys, lines, strict=True) if line[COUNT]), default=0)
     least = min(most, max(2, LEAST_SHARE * most))
@@ -94,18 +95,19 @@ def understand(data: bytes) -> Printed:
         raise VibmonError(f"there are no rows of numbers that repeat one form of up to {MAX_VALUES:,} values.")
 
     columns: list[Column] = []
-    forms: list[np.ndarray] = []
-    for key, heading in sorted(under, key=lambda form: (headings.get(form[1], ""), pieces(under[form][0])[::2])):
+    forms = np.empty((len(under), lines.shape[1]), np.int64)
+    order = sorted(under, key=lambda form: (headings.get(form[1], ""), pieces(under[form][0])[::2]))
+    for form, (key, heading) in enumerate(order):
         rows = np.array(under[key, heading])
         cells = list(zip(*(pieces(row)[1::2] for row in rows), strict=True))
-        for place, label in enumerate(_labels(pieces(rows[0])[::2], headings.get(heading, ""))):
-            facts = {"cells": cells[place], "values": values[rows[:, FIRST] + place], "form": len(forms)}
-            columns.append(Column.titled(len(columns) + 1, *label, **facts))
-        form = rows[0].copy()
-        form[[START, END, SHAPE]] = heading * (sum(key == other for other, _ in under) > 1), form[START], key
-        forms.append(form)
+        for at, label in enumerate(_labels(pieces(rows[0])[::2], headings.get(heading, ""))):
+            numbers = values[rows[:, FIRST] + at]
+            columns.append(Column.titled(len(columns) + 1, *label, cells=cells[at], values=numbers, form=form))
+        forms[form] = rows[0]
+        forms[form, [START, END, SHAPE]] = heading * (sum(key == other for other, _ in under) > 1), rows[0, START], key
     known = np.array([(key, key in headings) for key, count in counts.items() if count >= least], np.int64)
-    return Printed(columns, np.array(forms), known, mark)
+    start = lines[np.isin(keys, [*headings, *forms[:, SHAPE]]), START][0]
+    return Layout("text, with labels", columns, start, mark, partial(Gatherer, forms, known, mark))
 
 
 def _heading(pieces: Sequence[str]) -> str:
@@ -130,15 +132,15 @@ def _labels(texts: Sequence[str], heading: str) -> list[tuple[str, str, str]]:
     own = [each[-1] if each else "" for each in phrases]
     titles: list[str] = []
     groups: list[str] = []
-    for at, title in enumerate(own):
+    for at, (title, following) in enumerate(pairwise([*own, ""])):
         group = " ".join(phrases[at][:-1]) or (groups[-1] if at and len(title) < 2 else heading)
         prefixed = re.fullmatch(r"(.+?)[\W_]*([xX])", title)
-        if prefixed and "".join(own[at + 1 : at + 2]).lower() in ("y", "" if prefixed[1] == heading else "y"):
+        if prefixed and (following.lower() == "y" or prefixed[1] == heading):
             group, title = prefixed.groups()  # Gyro X: 1, Y: 2, Z: 3
         elif at and not title and not re.search("temp", (last := Column.titled(0, titles[-1])).words):
             title = "" if last.named_time or last.named_counter else titles[-1]  # Gyro: 1, 2, 3
         titles.append(title)
-        groups.append(group if len(title) < 2 or not "".join(own[at + 1 : at + 2]) else "")
+        groups.append(group if len(title) < 2 or not following else "")
     for at in reversed(range(len(titles) - 1)):  # X: 1, Y: 2, Z: 3 m/s2
         here, there = (re.sub("[xyz]", "", title.lower()) for title in titles[at : at + 2])
         if here == there and not re.fullmatch(r"[^yz]*x[^yz]*", own[at + 1].lower()):

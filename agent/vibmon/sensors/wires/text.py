@@ -7,18 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from vibmon.errors import VibmonError
-from vibmon.sensors.lines import scanner
 from vibmon.sensors.lines.axes import find_axes
-from vibmon.sensors.lines.cells import plain
 from vibmon.sensors.lines.names import stated_unit
 from vibmon.sensors.lines.printed import Gatherer, understand
-from vibmon.sensors.lines.scanner import COUNT, END, GARBLED, MISSES, SHAPE, START
+from vibmon.sensors.lines.scanner import COUNT, END, MISSES, POINT, SHAPE, SPOILT, START, padded, plain, scan_lines
 from vibmon.sensors.scale import Scale
 from vibmon.sensors.wires.parser import NO_SAMPLES, Parser, Samples
 
 LAYOUT_LINES = 32  # lines of one shape that make a layout: more than boot text has, and enough to tell a stamp
-LONG_LINE_VALUES = 48  # a quarter as many lines serve if they are this long, since they come seldom
-SECOND_LOOK_LINES = 128  # for a shape that was refused: more evidence, and less work while it lasts
+LONG_LINE = 16  # values; fewer such lines serve, since they come seldom
+SECOND_LOOK = 4  # times as many for a shape that was refused: more evidence, and less work while it lasts
 HELD_LINES, HELD_BYTES = 1024, 1 << 18  # they must come within so many
 MAX_LINE_BYTES = 1 << 14
 MAX_MISSES = 64  # after this many other lines in a row, the layout is learned again
@@ -51,33 +49,29 @@ class TextParser(Parser):
         data, unfinished = data[:end], data[end : end + MAX_LINE_BYTES]
         parts: list[Samples] = []
         while data:
-            if self._learning:
-                data = self._learn(data)
-            if self._learning or not (gatherer := self._gatherer):
+            data = self._learn(data) if self._learning else data
+            if self._learning or not self._gatherer:
                 break
-            gatherer.state[GARBLED] = 0
-            rows, used = gatherer.read(data, max_misses=MAX_MISSES)
-            self.garbled += int(gatherer.state[GARBLED]) * rows.values.shape[1] // self._axes
-            self.chatter += len(rows.chatter)
-            data, self._learning = data[used:], gatherer.state[MISSES] >= MAX_MISSES
-            values = rows.values.reshape(-1, self._axes)
+            (values, _, chatter, used), state = self._gatherer(data), self._gatherer.state
+            data, self._learning = data[used:], state[MISSES] >= MAX_MISSES
+            values = values.reshape(-1, self._axes)
             if self._at_start and len(values):
                 values, self._at_start = _without_cut_line(values), False
-            part = self._in_g(values)
+            part = (self._scale.to_g_or_nan if state[SPOILT] else self._scale.to_g)(values)
+            self.garbled += int(np.isnan(part[:, 0]).sum()) if state[SPOILT] else 0
+            self.chatter += len(chatter)
             parts = [*parts, part] if parts and parts[0].shape[1] == part.shape[1] else [part]
         self._pending = data + unfinished
         return parts[0] if len(parts) == 1 else np.concatenate(parts or [NO_SAMPLES])
 
     def _learn(self, data: bytes) -> bytes:
         """Look for a layout, and return the lines from its first on. Without one, return the last few."""
-        lines = scanner.scan_lines(scanner.padded(data), scanner.POINT, 0)[0]
+        lines = scan_lines(padded(data), POINT, 0)[0]
         alike: defaultdict[int, list[int]] = defaultdict(list)
         passed = 0
         for index, (count, shape) in enumerate(lines[:, [COUNT, SHAPE]].tolist()):
             alike[shape].append(index)
-            needed = (SECOND_LOOK_LINES if shape in self._refused else LAYOUT_LINES) // (
-                1 + 3 * (count >= LONG_LINE_VALUES)
-            )
+            needed = LAYOUT_LINES * (SECOND_LOOK if shape in self._refused else 1) // (1 + min(count // LONG_LINE, 3))
             if not count or len(alike[shape]) < needed or index - (first := alike[shape][-needed]) >= HELD_LINES:
                 continue
             window = data[lines[alike[shape][1 - needed], START] : lines[index, END] + 1]  # the first may be cut short
@@ -97,19 +91,19 @@ class TextParser(Parser):
     def _adopt(self, shape: int, window: bytes, example: bytes) -> bool:
         if not (self._gatherer and shape in self._gatherer.steps[:, SHAPE]):
             try:
-                printed = understand(window.replace(b"\r", b"\n").replace(b"\n\n", b"\n"))
-                axes = find_axes(printed.columns, self._wanted, self._expected)
+                layout = understand(b"\n".join([*window.splitlines(), b""]))
+                axes = find_axes(layout.columns, self._wanted, self._expected)
                 unit = stated_unit(axes.columns)
                 self._given.zeros(axes.count)
             except VibmonError as error:
                 self.refusal = f"it prints {_quoted(example)}: {error}"
                 self._refused = dict.fromkeys([*self._refused, shape][-MAX_MISSES:])
                 return False
-            self._gatherer, self._axes = Gatherer(printed, axes.indexes, len(axes.columns)), axes.count
+            self._gatherer, self._axes = layout.reader(axes.indexes, len(axes.columns), 0), axes.count
             self.stated = Scale(unit) if unit else None
             self.columns = tuple(str(each.number) for each in axes.columns if axes.by_gravity)
             self._scale = self._given if self._given.is_given else Scale(unit, zero=self._given.zero)
-        self._gatherer.state[:] = 0
+        self._gatherer.state[:5] = 0, 0, 0, 0, MAX_MISSES
         self._learning, self.refusal, self._refused = False, None, {}
         return True
 
@@ -131,7 +125,9 @@ def _quoted(line: bytes) -> str:
 def _without_cut_line(values: np.ndarray) -> np.ndarray:
     """Opening a port in mid-line can leave `0.123,…` as `123,…`: a whole number, far beyond the rest."""
     first = values[0]
-    cut = (first == first.round()) & (abs(first) > 4 * np.nan_to_num(abs(values[1:LAYOUT_LINES])).max(initial=0))
+    cut = (first == first.round()) & (
+        abs(first) > 4 * np.nan_to_num(abs(values[1:LAYOUT_LINES]), posinf=0).max(initial=0)
+    )
     return values[1:] if cut.any() else values
 
 
