@@ -5,7 +5,7 @@ off the rule behind each of these in turn, so the code reads them as `tuning.NAM
 """
 
 # The sensor
-GLITCH_SIGMAS = 7.0  # a lone sample this far from what its neighbours predict was misread; noise never gets there
+GLITCH_SIGMAS = 9.0  # a lone sample this far from what its neighbours predict was misread; noise never gets there
 CLIPPED_SHARE = 0.05  # of samples at the two extreme values; noise puts just two samples there
 MOVED_G = 0.4  # gravity turned by 23°; temperature moves a sensor's offset by a tenth of this
 TILTED_G = 0.09  # turned by 5°, which can already halve a tone on one axis

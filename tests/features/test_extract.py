@@ -58,7 +58,7 @@ def test_velocity_is_that_of_a_known_tone(hz, counted):
 @given(st.integers(0, 1000), st.integers(64, 700), st.integers(1, 3))
 def test_levels_match_their_definitions(seed, length, axes):
     settings = FeatureSettings(100, length / 100, axes)
-    samples = (np.random.default_rng(seed).laplace(0, 0.1, (length, axes)) + GRAVITY[-axes:]).astype(np.float32)
+    samples = (np.random.default_rng(seed).logistic(0, 0.1, (length, axes)) + GRAVITY[-axes:]).astype(np.float32)
     window, centred = measure(samples, settings), samples - samples.mean(axis=0, dtype=float)
     assert window.rms_g == pytest.approx(np.sqrt(centred.var(axis=0).sum()), rel=1e-4)
     assert window.peak_g == pytest.approx(np.abs(centred).max(), rel=1e-4)
@@ -113,7 +113,35 @@ def test_bridged_samples_leave_the_quiet_bands_quiet():
     ],
 )
 def test_a_spoilt_window_names_its_cause(spoil, cause):
-    assert cause in measure(spoil(shaking(SETTINGS)).astype(np.float32)).fault
+    assert cause in measure(spoil(shaking(SETTINGS)).astype(np.float32)).fault.message
+
+
+@given(st.integers(0, 1000), st.integers(1, 5))
+def test_glitches_are_mended_and_leave_the_spectrum_as_it_was(seed, count):
+    generator, samples = np.random.default_rng(seed), shaking(SETTINGS)
+    glitched = samples.copy()
+    glitched[generator.choice(160, count, replace=False) * 19 + 10, generator.integers(3, size=count)] += 1
+    window = measure(glitched)
+    np.testing.assert_allclose(window.samples, samples, atol=0.1)
+    assert abs(SETTINGS.spectrum_db(window.features - measure(samples).features).mean()) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("every", "pulse", "axes"),
+    [(40, [1], [1, 0, 0]), (800, [1], [1, 1, 1]), (800, 0.8 ** np.arange(30) * np.cos(np.arange(30)), [1, 0, 0])],
+)
+def test_impacts_are_no_glitches(every, pulse, axes):
+    samples = shaking(SETTINGS)
+    samples += np.float32(np.convolve(np.arange(len(samples)) % every == 20, pulse)[: len(samples), None] * axes)
+    np.testing.assert_array_equal(measure(samples).samples, samples)
+
+
+def test_a_long_window_is_measured_on_its_running_stretch():
+    settings = FeatureSettings(200, 60.0, 3)
+    running = shaking(settings, tone_hz=31)
+    started = np.where(np.arange(len(running))[:, None] < 7000, shaking(settings, noise_g=1e-4, tone_g=0), running)
+    whole, part = measure(running, settings), measure(started, settings)
+    assert (part.rms_g, part.velocity_mm_s) == pytest.approx((whole.rms_g, whole.velocity_mm_s), rel=0.03)
 
 
 def test_a_coarse_sensor_at_rest_is_not_clipping():
@@ -123,7 +151,7 @@ def test_a_coarse_sensor_at_rest_is_not_clipping():
 @pytest.mark.parametrize(("noise_g", "tone_g", "rest"), [(0.004, 0, True), (0.004, 0.01, False), (0.2, 0, False)])
 def test_rest_is_low_smooth_noise(noise_g, tone_g, rest):
     windows = Extractor(SETTINGS).feed(shaking(SETTINGS, 8, noise_g=noise_g, tone_g=tone_g))
-    assert only_sensor_noise(SETTINGS, np.array([window.features for window in windows])) is rest
+    assert only_sensor_noise(SETTINGS, np.mean([window.features for window in windows], axis=0), 8, 0) is rest
 
 
 @pytest.mark.parametrize("shape", [(10, 10, 1), (3200, 0.01, 1), (3200, 1e4, 1), (float("nan"), 1, 1), (3200, 1, 4)])

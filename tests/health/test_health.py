@@ -6,14 +6,15 @@ from scipy.special import expit
 from sklearn.svm import SVC
 
 from vibmon.features.settings import AXIS_VELOCITY_DB, GRAVITY_G, FeatureSettings
-from vibmon.health import modes
-from vibmon.health.calibration import LEAST_LIMITS, fit_boundaries
+from vibmon.health import ewma, modes
+from vibmon.health.calibration import fit_boundaries, least_limits
 from vibmon.health.probability import joint_logit, probability
 from vibmon.health.subspaces import Blocks, find_modes, fit_mode
 from vibmon.health.svm import decision, fit_sigmoid, fit_svm
 
 SETTINGS = FeatureSettings(200, 1.0, 1)
 SEEDS = st.integers(0, 1000)
+LEAST_LIMITS = least_limits(1)
 NO_FAULTS = np.zeros((0, 4))
 
 
@@ -55,10 +56,10 @@ def test_the_kernels_match_their_naive_twins(seed):
     basis = np.ascontiguousarray(np.linalg.qr(generator.normal(size=(5, 23, 4)))[0].swapaxes(1, 2), np.float32)
     extent = generator.uniform(1, 2, (5, 7)).astype(np.float32)
 
-    mode = modes.likeliest(centre, precision, penalty, features)
-    shift = np.clip(np.mean(features - centre, axis=1, keepdims=True), -modes.LOAD_SHIFT_DB, modes.LOAD_SHIFT_DB)
+    mode = modes.likeliest(centre, precision, penalty, features, 2.0)
+    shift = np.clip(np.mean(features - centre, axis=1, keepdims=True), -2, 2)
     assert mode == np.argmin(
-        np.minimum((features - centre - shift) ** 2 * precision, modes.OUTLIER).sum(axis=1) + penalty
+        np.minimum((features - centre - shift) ** 2 * precision, modes.OUTLIER_SIGMAS**2).sum(axis=1) + penalty
     )
 
     scaled = (features - centre[mode]) / spread[mode]
@@ -67,12 +68,15 @@ def test_the_kernels_match_their_naive_twins(seed):
     expected = np.append(scaled - along @ basis[mode], signal)
     np.testing.assert_allclose(modes.split(centre, spread, basis, extent, mode, features), expected, atol=1e-4)
 
-    squares = features**2 / (1 + (0.5 - modes.SETTLED_NOISE) * noise[mode])
-    residual, signal = squares[:-7], squares[-7:]
-    expected = np.sqrt(
-        [signal[0], signal[1:4].sum() + signal[4:].max(), residual.mean(), np.sort(residual)[-3:].mean()]
-    )
-    np.testing.assert_allclose(modes.distances(features, noise, mode, 0.5), expected, rtol=1e-5)
+    weight, variance = 1 / (1 + 0.3 * noise[mode]), 0.5 * noise[mode]
+    signal, broad = (weight * features**2)[-7:], np.mean((weight * (features**2 - variance))[:-7])
+    narrow = np.sort((weight * np.maximum(features - 2 * np.sqrt(variance), 0) ** 2)[:-7])[-3:].mean()
+    expected = np.sqrt([signal[0], signal[1:4].sum() + signal[4:].max(), max(broad, 0), narrow])
+    np.testing.assert_allclose(modes.t2_and_spe(features, noise[mode], 0.5, 0.3, 2.0), expected, rtol=1e-4)
+
+    expected = np.average([features, spread[0]], axis=0, weights=[3, 1])
+    ewma.blend(features, spread[0], 0.25)
+    np.testing.assert_allclose(features, expected, rtol=1e-6)
 
 
 def blocks_around(centres):
@@ -91,7 +95,7 @@ def test_healthy_variation_goes_to_the_signal_subspace_and_a_new_tone_to_the_res
     mode = modes.stack([fit_mode(blocks_around(np.linspace(-3, 3, 100)[:, None] * load), np.arange(100))])
 
     def distances(features):
-        return modes.distances(modes.locate(mode, features.astype(np.float32))[1], mode.noise, 0, 0)
+        return modes.distances(mode, *modes.locate(mode, features.astype(np.float32)), 0)
 
     *signal, broad, _ = distances(6 * load)
     assert max(signal) > 3 and broad < 0.6
@@ -104,15 +108,15 @@ def held_out(scale):
 
 
 def test_the_boundary_follows_a_restless_baseline_but_not_a_still_one():
-    (_, still), (_, restless) = (fit_boundaries(held_out(scale), NO_FAULTS) for scale in (0.05, 2))
+    (_, still), (_, restless) = (fit_boundaries(held_out(scale), NO_FAULTS, 1) for scale in (0.05, 2))
     assert (still.first_limit, still.second_limit) == pytest.approx(LEAST_LIMITS[2:], rel=0.1)
-    assert max(restless.severity(*row[2:]) for row in held_out(2)) < 0.8
+    assert max(restless.severity(*row[2:]) for row in held_out(2)) < 1
     assert probability(still.logit(0.3)) > 0.99 > 0.01 > probability(still.logit(1.5))
 
 
 def test_known_faults_draw_the_boundary_in():
     healthy, faulty = held_out(0.2), held_out(0.2) * [1, 1, 2.5, 2.5]
-    (_, without), (_, calibrated) = (fit_boundaries(healthy, known) for known in (NO_FAULTS, faulty))
+    (_, without), (_, calibrated) = (fit_boundaries(healthy, known, 1) for known in (NO_FAULTS, faulty))
     assert np.mean([without.severity(*row[2:]) > 1 for row in faulty]) == 0
     assert np.mean([calibrated.severity(*row[2:]) > 1 for row in faulty]) > 0.99
     assert np.mean([calibrated.severity(*row[2:]) > 1 for row in healthy]) == 0

@@ -48,7 +48,7 @@ def test_a_model_of_the_first_format_still_opens_and_judges(rig):
 @pytest.mark.parametrize(
     ("change", "error", "words"),
     [
-        ({"format": 2}, NewerModelError, "newer vibmon"),
+        ({"format": 3}, NewerModelError, "newer vibmon"),
         ({"modes/spread": np.ones((1, 3))}, VibmonError, "damaged"),
         ({"signal/confidence": np.array({}, object)}, VibmonError, "damaged"),
     ],
@@ -106,6 +106,6 @@ def test_too_little_data_is_refused_and_leaves_the_old_model(vibmon, saved, tmp_
 
 
 def test_the_public_recordings_benchmark(vibmon, shared):
-    command = [sys.executable, "-B", shared / "bench" / "detection.py", "--vibmon", vibmon.path]
+    command = [sys.executable, "-B", shared / "bench" / "detection.py", "--vibmon", vibmon.path, "--ratio", "0.6"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

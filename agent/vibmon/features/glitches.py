@@ -34,16 +34,16 @@ def _outliers(column: Floats) -> list[tuple[int, float]]:
     whitener = np.append(1, -np.linalg.solve(lags[np.abs(order[:, None] - order)], lags[1:]))  # Yule-Walker
     # At each sample, the size of the outlier that would best explain the prediction errors around it.
     shape = np.correlate(whitener, whitener, "full") / (whitener @ whitener)
-    sizes = np.convolve(np.pad(wave, ORDER, "reflect"), shape, "valid")
+    sizes = np.convolve(wave, shape, "valid")
     limit = max(tuning.GLITCH_SIGMAS * np.median(np.abs(sizes)) / 0.6745, LEAST_GLITCH_G)
-    sizes = np.pad(sizes, ORDER)
     found: list[tuple[int, float]] = []
-    for _ in range(MAX_GLITCHES + 1):
-        at = int(np.argmax(np.abs(sizes[ORDER:-ORDER])))
-        if abs(size_g := float(sizes[at + ORDER])) < limit:
+    for _ in range(MAX_GLITCHES + 1):  # `sizes` leaves out the outermost samples, which have too few neighbours
+        at = int(np.argmax(np.abs(sizes)))
+        if abs(size_g := float(sizes[at])) < limit:
             return found
-        sizes[at : at + len(shape)] -= size_g * shape
-        if np.abs(sizes[at + ORDER - 1 : at + ORDER + 2]).max() > max(limit, abs(size_g) / 4):
+        first, last = max(at - ORDER, 0), min(at + ORDER + 1, len(sizes))
+        sizes[first:last] -= size_g * shape[first - at + ORDER : last - at + ORDER]
+        if np.abs(sizes[max(at - 1, 0) : at + 2]).max() > max(limit, abs(size_g) / 4):
             break
-        found.append((at, size_g))
+        found.append((at + ORDER, size_g))
     return []

@@ -22,21 +22,17 @@ def structure_db(settings: FeatureSettings, features: Floats, windows: float) ->
     return math.sqrt(max(lasting - chance, 0)), math.sqrt(max(lasting + chance, 0))
 
 
-def has_tones(settings: FeatureSettings, features: Floats, windows: float) -> bool:
-    return structure_db(settings, features, windows)[0] > 2 * tuning.SMOOTH_DB
-
-
 def only_sensor_noise(
-    settings: FeatureSettings, features: Floats, windows: float, tones_expected: bool, in_doubt: bool = True
+    settings: FeatureSettings, features: Floats, windows: float, tones_db: float, in_doubt: bool = True
 ) -> bool:
-    """Whether the mean of so many `windows` is smooth and very low, or surely lacks the tones that are expected.
+    """Whether the mean of so many `windows` is smooth and very low, or surely lacks a machine's `tones_db`.
 
     `in_doubt` is the answer for a very low one that is too noisy to tell.
     """
     least_db, greatest_db = structure_db(settings, features, windows)
     if settings.spectrum_db(features).mean() < tuning.SENSOR_NOISE_DB:
         return least_db < tuning.SMOOTH_DB and (in_doubt or greatest_db < 1.5 * tuning.SMOOTH_DB)
-    return tones_expected and greatest_db < tuning.SMOOTH_DB
+    return greatest_db < min(tuning.SMOOTH_DB, tones_db / 2)
 
 
 @cache

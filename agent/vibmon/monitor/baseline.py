@@ -8,7 +8,7 @@ import numpy as np
 
 from vibmon import tuning
 from vibmon.errors import VibmonError
-from vibmon.features.rest import has_tones, only_sensor_noise
+from vibmon.features.rest import only_sensor_noise, structure_db
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.subspaces import Blocks, Members, find_modes
 from vibmon.thinning import thin
@@ -105,11 +105,13 @@ def _sensor_noise_db(blocks: Blocks) -> float:
     """The level up to which blocks hold only sensor noise. One block can deceive, but rest has a very even level."""
     levels = blocks.means[:, LEVEL_DB]
     means = list(zip(blocks.means, blocks.lengths, strict=True))
-    clear = np.array([has_tones(blocks.settings, *mean) for mean in means])
-    tonal_db = float(np.quantile(levels[clear], 0.1)) if clear.mean() > tuning.RARE_SHARE else np.inf
-    below = (levels < tonal_db) & np.isfinite(tonal_db)
+    heights_db = np.array([structure_db(blocks.settings, *mean)[0] for mean in means])
+    tonal_db, tones_db = np.inf, 0.0
+    if (clear := heights_db > tuning.SMOOTH_DB).mean() > tuning.RARE_SHARE:
+        tonal_db, tones_db = float(np.quantile(levels[clear], 0.1)), float(np.median(heights_db[clear]))
+    expected_db = np.where(levels < tonal_db, tones_db, 0)
     silent = np.array(
-        [only_sensor_noise(blocks.settings, *mean, quiet) for mean, quiet in zip(means, below, strict=True)]
+        [only_sensor_noise(blocks.settings, *mean, db) for mean, db in zip(means, expected_db, strict=True)]
     )
     top = _between(float(np.median(levels[silent])), tonal_db) if silent.any() else -np.inf
     return top if np.count_nonzero(silent & (levels <= top)) > np.count_nonzero(levels <= top) / 2 else -np.inf

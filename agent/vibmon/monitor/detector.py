@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vibmon import tuning
 from vibmon.features.settings import Floats
 from vibmon.monitor.decide import Cusum, Verdict
-from vibmon.monitor.explain import Circumstances, Explanation, explain
+from vibmon.monitor.explain import Circumstances, Explanation, Reference, explain
 from vibmon.monitor.measure import Measurement, RobustEwma
 from vibmon.monitor.model import Model
 from vibmon.reading import HARMLESS, Cause, State
@@ -33,6 +33,7 @@ class Detector:
         self._healthy_rpm: float | None = None  # as given, when it last ran well
         self._average, self._cusum = RobustEwma(model), Cusum()
         self._why: Explanation | None = None
+        self._new_speed: Reference | None = None  # where it has run since it last ran well
         self._settling_s = 0.0
 
     def stopped(self) -> None:
@@ -53,15 +54,17 @@ class Detector:
             return Judgement(cusum.verdict, seen, self._why, suspect=True)
 
         if seen.severity < cusum.level(State.WARNING):
-            self._why, self.healthy_mode, self._healthy_rpm = None, seen.mode, given_rpm
+            self._why, self._new_speed, self.healthy_mode, self._healthy_rpm = None, None, seen.mode, given_rpm
         elif self._stale(seen, left_s):
             known = Circumstances(
                 variable_speed=self._speed_may_differ(on_drive, given_rpm),
                 may_ramp=left_s > 0,
-                healthy_mode=self.healthy_mode,
+                before=self._before(),
                 sensitivity=sensitivity,
             )
             self._why = explain(self.model, seen, known)
+            if self._why.cause is Cause.NEW_SPEED and seen.windows >= tuning.STEADY_WINDOWS:
+                self._new_speed = Reference(self._why.mode, seen.features.copy())
         verdict = cusum.update(seen, self._why)
 
         if verdict.cause is Cause.STARTING:
@@ -70,6 +73,11 @@ class Detector:
             left_s = min(left_s + tuning.RAMP_EARNED * window_s, tuning.RAMP_S)
         self.ramp_left_s = left_s
         return Judgement(verdict, seen, self._why, cusum.total > 0)
+
+    def _before(self) -> Reference | None:
+        if self._new_speed or self.healthy_mode is None:
+            return self._new_speed
+        return Reference(self.healthy_mode, self.model.modes.centre[self.healthy_mode])
 
     def _stale(self, seen: Measurement, ramp_left_s: float) -> bool:
         """Explaining takes time, and a settled average moves too slowly to need it for each window."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,18 @@ from vibmon.features.settings import GRAVITY_G, LEVEL_DB, VELOCITY_DB, Floats
 from vibmon.health.modes import deviation_from, distances
 from vibmon.monitor.measure import Measurement
 from vibmon.monitor.model import Model
-from vibmon.monitor.tones import Match, floor
+from vibmon.monitor.tones import Match, floor, lost_share
 from vibmon.reading import ALARM_SEVERITY, Cause
 
 ZONES = 5  # stretches of the spectrum whose mean levels are compared, since damage may lift only one
+
+
+class Reference(NamedTuple):
+    """What a change is held against."""
+
+    mode: int
+    features: Floats  # the mode's centre, or what was seen at a new speed near it
+    ratio: float | None = 1.0  # of the present speed to its; None if the tones tell no speed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +31,7 @@ class Circumstances:
 
     variable_speed: bool  # the speed may have changed on purpose
     may_ramp: bool = False  # there is time left for a start or a coast-down
-    healthy_mode: int | None = None  # in which the machine last ran well
+    before: Reference | None = None  # how the machine last ran with nothing wrong
     sensitivity: float = 1.0
 
 
@@ -48,9 +57,14 @@ def explain(model: Model, seen: Measurement, known: Circumstances) -> Explanatio
     """Why `seen` is past the limits. The first explanation that holds is the cause."""
     spectrum = model.settings.spectrum_db(seen.features)
     matches = model.tones.matches(spectrum)
-    usual = [mode for mode in (known.healthy_mode, seen.mode) if mode is not None]
-    intact = [Match(mode, 1.0) for mode in usual if model.tones.lost(spectrum, mode) < tuning.LOST_SHARE]
-    found = _signs(model, seen, next(iter(intact + matches), None))
+    centre = model.modes.centre
+    usual = filter(None, (known.before, Reference(seen.mode, centre[seen.mode])))
+    intact = [
+        one for one in usual if lost_share(spectrum, model.settings.spectrum_db(one.features)) < tuning.LOST_SHARE
+    ]
+    stretched = [Reference(mode, centre[mode], ratio) for mode, ratio in matches[:1]]
+    # Tones that tell no speed could be at any, so the levels are then held to the loudest.
+    found = _signs(model, seen, [*intact, *stretched, Reference(seen.mode, centre.max(axis=0), None)][0])
 
     def left(mode: int, change_db: Floats) -> float:
         return known.sensitivity * _severity(model, seen, mode, change_db)
@@ -59,30 +73,33 @@ def explain(model: Model, seen: Measurement, known: Circumstances) -> Explanatio
         return replace(found, cause=Cause.SENSOR_MOVED)
     slips = abs(math.log(matches[0].ratio)) / tuning.MAX_SLIP if matches else 0
     if slips and (known.variable_speed or slips < 1):
-        moved = _signs(model, seen, matches[0])
+        moved = _signs(model, seen, stretched[0])
         # The further from a learned speed, the less its spectrum predicts.
         if not moved.damage and left(moved.mode, _beyond_speed(model, spectrum, matches)) < 1 + 1.5 * slips:
             return replace(moved, cause=Cause.NEW_SPEED)
     if model.provisional and _unseen_load(model, seen, found):
         return replace(found, cause=Cause.NEW_LOAD)
-    if known.may_ramp and not intact and not found.damage:
+    # A ramp keeps restarting the average, but for its faint tail.
+    unsteady = seen.windows < 2 * tuning.AVERAGE_SPAN or seen.features[LEVEL_DB] < model.running_db
+    if known.may_ramp and unsteady and not intact and not found.damage:
         return replace(found, cause=Cause.STARTING)
     return found
 
 
-def _signs(model: Model, seen: Measurement, match: Match | None) -> Explanation:
-    """The signs of damage. Tones that tell no speed could be at any, so the levels are then held to the loudest."""
+def _signs(model: Model, seen: Measurement, reference: Reference) -> Explanation:
+    """The signs of damage."""
     settings, features = model.settings, seen.features
-    peers = model.modes.centre[[match.mode] if match else slice(None)]
-    allowed_db = tuning.DAMAGE_DB + tuning.DB_PER_DECADE * max(math.log10(match.ratio if match else 1), 0)
-    zone_rises = _by_zone(settings.spectrum_db(features)) - _by_zone(settings.spectrum_db(peers)).max(axis=0)
+    allowed_db = tuning.DAMAGE_DB + tuning.DB_PER_DECADE * max(math.log10(reference.ratio or 1), 0)
+    rises = features - reference.features
+    zone_rises, (level_rise, velocity_rise) = _by_zone(settings.spectrum_db(rises)), rises[[LEVEL_DB, VELOCITY_DB]]
     usual_impacts = settings.impulsiveness_db(model.modes.centre).max(axis=0, initial=0)
     return Explanation(
         cause=Cause.CHANGED,
-        mode=match.mode if match else seen.mode,
-        speed_ratio=match.ratio if match else None,
+        mode=reference.mode,
+        speed_ratio=reference.ratio,
         noisier=bool(zone_rises.max() > allowed_db),
-        louder=bool(features[LEVEL_DB] - peers[:, LEVEL_DB].max() > allowed_db),
+        # Velocity rests on one tone, which a pass through a resonance lifts.
+        louder=bool(max(level_rise, velocity_rise - tuning.TONE_GAP_DB) > allowed_db),
         impacts=bool(np.max(settings.impulsiveness_db(features) - usual_impacts) > tuning.IMPACTS_DB),
     )
 
@@ -129,7 +146,7 @@ def _unseen_load(model: Model, seen: Measurement, found: Explanation) -> bool:
     if rises_db.max() < 0:
         return True
     kept = model.tones.correlation(now, found.mode) > tuning.SAME_TONES**2
-    moved = model.tones.lost(now - floor_db, found.mode) > 2 * tuning.LOST_SHARE
+    moved = lost_share(now - floor_db, before) > 2 * tuning.LOST_SHARE
     together = np.ptp(rises_db) < tuning.DAMAGE_DB and floor_db < rises_db[0] + tuning.LEVEL_DRIFT_DB
     return bool(together and (kept or moved) and not found.impacts)
 

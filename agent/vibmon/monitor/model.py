@@ -12,12 +12,12 @@ import numpy as np
 from vibmon import tuning
 from vibmon.clusters.clusterer import Clusterer
 from vibmon.errors import VibmonError
-from vibmon.features.rest import has_tones
+from vibmon.features.rest import structure_db
 from vibmon.features.settings import LEVEL_DB, VELOCITY_DB, FeatureSettings, Floats
 from vibmon.health.modes import COMPONENTS, COORDINATES, Modes, locate, settled_noise
 from vibmon.health.probability import Boundary
 from vibmon.monitor.reasons import changed_bands
-from vibmon.monitor.tones import Tones
+from vibmon.monitor.tones import Tones, lost_share
 from vibmon.reading import Band
 from vibmon.whole_file import whole_file
 
@@ -67,10 +67,10 @@ class Model:
         return max(self.stopped_db, self.running_db - tuning.REST_DB)
 
     @cached_property
-    def has_tones(self) -> bool:
-        """Whether the quietest running has tones so clear that a smooth spectrum, however loud, is rest."""
+    def tones_db(self) -> float:
+        """How far the tones of the quietest running stand out. A spectrum that lacks them, however loud, is rest."""
         quietest = int(self.modes.centre[:, LEVEL_DB].argmin())
-        return has_tones(self.settings, self.modes.centre[quietest], self.modes.windows.item(quietest))
+        return structure_db(self.settings, self.modes.centre[quietest], self.modes.windows.item(quietest))[0]
 
     @cached_property
     def levels(self) -> tuple[ModeLevels, ...]:
@@ -102,7 +102,7 @@ class Model:
         """The mode, counted from 1, whose tones the averaged `features` have, or else the likeliest."""
         features = np.array(features, np.float32)
         spectrum, likeliest = self.settings.spectrum_db(features), locate(self.modes, features)[0]
-        moved = self.tones.lost(spectrum, likeliest) > tuning.LOST_SHARE
+        moved = lost_share(spectrum, self.baseline_db(likeliest + 1)) > tuning.LOST_SHARE
         return (matches[0].mode if moved and (matches := self.tones.matches(spectrum)) else likeliest) + 1
 
     def changes(self, runs: Sequence[Floats]) -> tuple[Band, ...]:

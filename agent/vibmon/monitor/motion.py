@@ -8,7 +8,7 @@ from vibmon import tuning
 from vibmon.features.extract import Window
 from vibmon.features.rest import only_sensor_noise
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
-from vibmon.features.stretches import levels_db
+from vibmon.features.stretches import levels_db, steady_running
 from vibmon.monitor.model import Model
 
 
@@ -25,7 +25,8 @@ class Motion:
             return False
         if self._rest_db is not None and self._struck_s < tuning.RAMP_S:
             self._struck_s += self._settings.window_s
-            between_db = np.quantile(levels_db(window.samples), 0.25)  # between blows it is as quiet as ever
+            measured = steady_running(window.samples) if self._settings.long else window.samples
+            between_db = np.quantile(levels_db(measured), 0.25)  # between blows it is as quiet as ever
             level_db = window.features.item(LEVEL_DB)
             if between_db < min(self._rest_db + tuning.LEVEL_DRIFT_DB, level_db - 2 * tuning.LEVEL_DRIFT_DB):
                 return False
@@ -43,7 +44,7 @@ class Motion:
         self._quiet.append(features)
         mean = np.mean(self._quiet, axis=0)
         at_rest = self._rest_db is not None or (not model and not self._ran)
-        if only_sensor_noise(self._settings, mean, len(self._quiet), bool(model and model.has_tones), at_rest):
+        if only_sensor_noise(self._settings, mean, len(self._quiet), model.tones_db if model else 0, at_rest):
             return False
         if not model or model.provisional or level_db > model.running_db - tuning.REST_DB:
             return True

@@ -46,12 +46,6 @@ class Tones:
     def same_speed(self, mode: int, other: int) -> bool:
         return mode == other or float(self._patterns[mode] @ self._patterns[other]) > tuning.SAME_TONES
 
-    def lost(self, spectrum: Floats, mode: int) -> float:
-        """The share of a mode's tones that is gone. Damage adds to a machine's tones; a new speed removes them."""
-        heights = np.maximum(self._spectra[mode] - self._floors[mode] - tuning.TONE_DB, 0)
-        lost = np.clip(self._spectra[mode] - spectrum - tuning.LEVEL_DRIFT_DB, 0, heights)
-        return float(lost.sum() / max(heights.sum(), tuning.TONE_DB))
-
     def predict(self, match: Match) -> tuple[Floats, Floats]:
         """The least and the greatest healthy spectrum at that speed.
 
@@ -87,6 +81,13 @@ class Tones:
     def _fits(self, spectrum: Floats) -> Floats:
         """`(ratios, modes)`: the correlation of each mode's tones with the spectrum's, slowed down by each ratio."""
         return _unit_rows(_at(_tones(spectrum), self._where).swapaxes(0, 1)) @ self._patterns.T
+
+
+def lost_share(spectrum: Floats, before: Floats) -> float:
+    """Of the tones in `before`, the share that is gone. Damage adds to a machine's tones; a new speed removes them."""
+    heights = np.maximum(before - floor(before) - tuning.TONE_DB, 0)
+    lost = np.clip(before - spectrum - tuning.LEVEL_DRIFT_DB, 0, heights)
+    return float(lost.sum() / max(heights.sum(), tuning.TONE_DB))
 
 
 def floor(spectrum: Floats) -> Floats:
