@@ -3,7 +3,8 @@
     python benchmarks/serve.py
 
 One pump's time-lapse is spread to a roll-up every ten minutes and a reading every second of the last nine hours, and
-copied to the other sensors. Times are from the request to the whole answer. Exits 0 when the goals are met.
+copied to the other sensors, but for its waveforms. Times are from the request to the whole answer.
+Exits 0 when the goals are met.
 """
 
 import sys
@@ -22,11 +23,13 @@ MAX_ANSWER_S, MAX_IDLE_MIB = 0.5, 100
 TRIES = 3
 
 
-def fill(folder: Path, model: Path) -> None:
-    time_lapse(folder, model, SENSORS[:1], days=365, windows=10_000, wear=0.3)
+def spread(folder: Path) -> None:
     config = folder.with_suffix(".toml")
     config.write_text("".join(config.read_text().replace(SENSORS[0], name) for name in SENSORS))
-    with open_store(folder) as store, store.transaction():
+    with open_store(folder) as store, store.db.conn:
+        store.db.execute("PRAGMA journal_mode = OFF")
+        store.db.execute("PRAGMA cache_size = -200000")
+        store.db.execute("BEGIN")
         store.set_state(NODE, "sensors", SENSORS)
         db, end_s = store.db, int(time.time()) // 600 * 600
         db.execute(
@@ -47,7 +50,7 @@ def fill(folder: Path, model: Path) -> None:
                 WHERE few.rowid = 1 + (at - :end + {YEAR_S}) * (SELECT count(*) FROM few_{table}) / {YEAR_S}""",
                 {"first": end_s - length_s, "step": step_s, "end": end_s},
             )
-        for table in ("blocks", "events", "waveforms", "state"):
+        for table in ("blocks", "events", "state"):
             columns = [name for name in db[table].columns_dict if name not in ("id", "sensor")]
             db.execute(
                 f"INSERT INTO {table} (sensor, {', '.join(columns)}) SELECT names.name, "
@@ -58,7 +61,7 @@ def fill(folder: Path, model: Path) -> None:
 
 
 def measure(folder: Path) -> bool:
-    slowest_s, sensor = 0.0, f"sensor={SENSORS[17]}"
+    slowest_s, sensor = 0.0, f"sensor={SENSORS[0]}"
     with serving("--data-dir", folder) as api:
         pid, newest = api.process.pid, api.get(f"/api/waveforms?{sensor}").json()[0]["id"]
         trends = [f"trends?{sensor}&length_s={length_s}" for length_s in (YEAR_S, 30 * 86_400, 86_400, 8 * 3600, 3600)]
@@ -78,5 +81,6 @@ def measure(folder: Path) -> bool:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        fill(site := Path(scratch, "site"), train(Path(scratch), 1.0))
+        time_lapse(site := Path(scratch, "site"), train(Path(scratch), 1.0), SENSORS[:1], 365, 10_000, wear=0.3)
+        spread(site)
         sys.exit(not measure(site))

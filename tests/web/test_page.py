@@ -24,7 +24,7 @@ def pump(page, plant):
 
 def tell(page, action, note=""):
     page.get_by_role("button", name=action).press("Enter")
-    page.get_by_label("Note").fill(note)
+    page.get_by_role("textbox", name="Note").fill(note)
     page.get_by_label("Your name").fill("shift B")
     page.keyboard.press("Enter")
 
@@ -105,7 +105,7 @@ def test_a_resolved_alarm_reopens_while_the_fault_is_there(pump):
 
 def test_accepting_an_alarm_asks_first(pump, plant):
     pump.get_by_role("button", name="Accept as normal").click()
-    pump.get_by_label("Period").last.select_option("The last hour")
+    pump.get_by_role("combobox", name="Period").select_option("The last hour")
     pump.get_by_role("button", name="Review").click()
     sure = pump.get_by_role("dialog").get_by_role("checkbox")
     expect(sure).to_be_visible(timeout=300_000)

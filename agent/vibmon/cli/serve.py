@@ -28,8 +28,7 @@ def serve(
 
     Example: vibmon serve --listen 127.0.0.1:8080
     """
-    from vibmon.commissioning.config_file import default_path
-    from vibmon.config import Config, load
+    from vibmon.config import SERVICE_CONFIG, Config, load
     from vibmon.mqtt.endpoint import Endpoint, broker_settings
     from vibmon.store.folder import find_data_dir
     from vibmon.web import password
@@ -37,8 +36,8 @@ def serve(
     from vibmon.web.site import Site
 
     given_config = config  # the login to a broker is never sent to another unasked
-    if not (config or data_dir) and default_path().exists():
-        config = default_path()
+    if not (config or data_dir):
+        config = next(filter(Path.exists, (SERVICE_CONFIG, Path(SERVICE_CONFIG.name))), None)
     try:
         settings = load(config) if config else Config()
         given = {"listen": listen, "password_file": password_file}

@@ -158,4 +158,4 @@ def stored_model(store: Store, sensor: str) -> tuple[Model | None, FeatureSettin
 def baseline_windows(model: Model) -> Floats:
     """The running windows that `model` learned from."""
     features = np.concatenate(model.runs)
-    return features[features[:, LEVEL_DB] > model.stopped_db]
+    return features[features[:, LEVEL_DB] > model.rest_below_db]

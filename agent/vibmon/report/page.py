@@ -76,7 +76,7 @@ def _point(subject: Subject) -> dict[str, Any]:
         "waveform": [*_waveform(evidence), *_pictures(subject.waterfall, wide=True)] if evidence else (),
         "changes": list(_changes(subject, newest, mode, when(iso_time(newest.at_s[-1])))) if newest else (),
         "mode": mode,
-        "modes": model.describe()["modes"] if model else [],
+        "modes": model.levels if model else (),
         "clusters": _pictures([_growth(model), *timelines.indexes()], LOW) if model else (),
         "map": _map(subject, model) if model and subject.blocks else None,
         "quality": [*_quality(subject), *subject.quality],
