@@ -51,12 +51,13 @@ class Player:
 
     def _paced(self, chunks: Iterable[Samples], rate_hz: float) -> Iterator[Samples]:
         step = min(max(round(rate_hz * TICK_S), 1), 256)  # more at once could overflow the port by itself
-        due = None
+        due, soonest = None, 0.0
         for chunk in chunks:
             for start in range(0, len(chunk), step):
                 piece = chunk[start : start + step]
                 now, length_s = time.monotonic(), len(piece) / rate_hz
                 due = max(due or now, now - MOST_LAG_S) + length_s
-                if self._stopped.wait(max(due - now, length_s / CATCH_UP)):
+                soonest = max(soonest, now - TICK_S) + length_s / CATCH_UP  # a late wake-up is made good at once
+                if self._stopped.wait(max(due, soonest) - now):
                     return
                 yield piece
