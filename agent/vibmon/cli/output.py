@@ -6,11 +6,14 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from io import TextIOWrapper
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import msgspec
 
 from vibmon.wording import printable
 
@@ -65,10 +68,10 @@ def watched(recording: "Recording") -> "Recording":
 def print_rows(rows: Iterable[Row], form: Format, table_columns: Sequence[str] = ()) -> None:
     """Stream rows that share their keys. A table shows only `table_columns`, if any are given."""
     if form is Format.JSONL:
-        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+        sys.stdout.writelines(_json(row) + "\n" for row in rows)
     elif form is Format.JSON:
         sys.stdout.write("[")
-        sys.stdout.writelines((",\n" if index else "") + json.dumps(row) for index, row in enumerate(rows))
+        sys.stdout.writelines((",\n" if index else "") + _json(row) for index, row in enumerate(rows))
         sys.stdout.write("]\n")
     elif page := list(islice(rest := iter(rows), PAGE_ROWS)):
         if form is Format.CSV:
@@ -107,6 +110,14 @@ def table_cell(value: object) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(table_cell, value))
     return printable(str(value))
+
+
+def _json(row: Row) -> str:
+    """In ASCII, which is safe in any terminal and locale. msgspec is faster, but only for plain ASCII rows."""
+    with suppress(TypeError, UnicodeEncodeError):
+        if (line := msgspec.json.format(msgspec.json.encode(row), indent=0)).isascii():
+            return line.decode()
+    return json.dumps(row)
 
 
 def _spreadsheet_cell(value: object) -> object:
