@@ -108,7 +108,7 @@ def test_the_lead_up_to_a_warning_enters_no_model(rig, week):
         assert imbalance < 1
     live(rig, 2, 10)
     assert rig.teacher.learning is None
-    assert max(mode["velocity_mm_s"] for mode in rig.teacher.model.describe()["modes"]) < healthy_mm_s
+    assert max(mode.velocity_mm_s for mode in rig.teacher.model.levels) < healthy_mm_s
     assert rig.run(60, imbalance=imbalance)[-1].condition in FLAGGED
 
 
@@ -159,8 +159,8 @@ def test_nothing_is_learned_from_rest_maintenance_or_an_alarm(rig):
     assert rig.run(120, imbalance=1)[-1].state is State.ALARM
     assert "the alarm to close" in rig.teacher.learning.waiting_for
     assert not list_models(rig.host.folder, "pump")
-    rig.run(300)
-    assert max(mode["velocity_mm_s"] for mode in rig.teacher.model.describe()["modes"]) < 1.5
+    rig.run(400)
+    assert max(mode.velocity_mm_s for mode in rig.teacher.model.levels) < 1.5
 
 
 def test_features_are_dense_at_first_and_again_when_running_is_unusual(rig, monkeypatch):

@@ -23,7 +23,7 @@ def test_a_good_repair_clears_the_alarm_and_gives_levels_before_and_after(rig, s
     assert (last.state, last.condition, last.model) == (State.LEARNING, None, None)
     assert not {reading.condition for reading in rig.run(320, rpm=1100)} & set(FLAGGED)
     assert "Before, in model 1" in rig.events("learning")[-1].reason
-    assert max(mode["rms_g"] for mode in rig.teacher.model.describe()["modes"]) < 0.045  # none of the old speed
+    assert max(mode.rms_g for mode in rig.teacher.model.levels) < 0.045  # none of the old speed
 
 
 @pytest.mark.parametrize("fault", [{"imbalance": 1}, {"outer_race": 1}, {"looseness": 1}])

@@ -29,7 +29,7 @@ def list_(sensor: SensorOption = None, form: FormatOption = Format.TABLE, data_d
         for name in [store.pick_sensor(sensor)] if sensor else store.sensors():
             for entry in list_models(store.folder, name):
                 try:
-                    healthy = levels(Model.load(entry.path, with_runs=False))
+                    healthy = levels(Model.load(entry.path, with_runs=False).levels)
                 except VibmonError:
                     healthy = "unreadable"
                 row = {"model": entry.number, "sensor": name, "active": entry.number == controls(store, name).model}

@@ -10,7 +10,7 @@ from vibmon.config import LearningConfig
 from vibmon.features.settings import FeatureSettings, Floats
 from vibmon.learning.blocks import as_runs
 from vibmon.learning.drift import Reference, typical_change
-from vibmon.learning.levels import levels, mode_levels, worsening
+from vibmon.learning.levels import levels, worsening
 from vibmon.learning.models import read_model, register
 from vibmon.learning.progress import PATIENCE, Attempt, Progress, day_s, long_enough, overdue
 from vibmon.learning.teaching import record, warning
@@ -130,8 +130,10 @@ class Lesson:
         number, before = register(self._store, self._sensor, model, origin), self._before_relearning()
         reason = f"Provisional model {number} is in use: {origin}."
         if not model.provisional:
-            reason = f"Learning has ended. Model {number} is the baseline, {origin}. Its levels: {levels(model)}."
-            reason += f" Before, in model {before[0]}: {levels(before[1])}." if before else ""
+            reason = (
+                f"Learning has ended. Model {number} is the baseline, {origin}. Its levels: {levels(model.levels)}."
+            )
+            reason += f" Before, in model {before[0]}: {levels(before[1].levels)}." if before else ""
             reason += "" if model.clusterer.levelled_off else " Its clusters had not levelled off."
         events = [*self._new_ways(model), Event(sensor=self._sensor, kind=EventKind.LEARNING, reason=reason)]
         changes: dict[str, Any] = {"model": number, "learning": model.provisional, "model_lost": False}
@@ -161,7 +163,7 @@ class Lesson:
         events = []
         for mode, runs in sorted(taken.items()):
             reason = (
-                f"A new way of running is learned as normal, in mode {mode}: {mode_levels(model)[mode - 1]}. "
+                f"A new way of running is learned as normal, in mode {mode}: {levels([model.levels[mode - 1]])}. "
                 f"If it is a fault, repair it and return with `vibmon model rollback {self._told.model}`."
             )
             bands = typical_change(previous, runs)

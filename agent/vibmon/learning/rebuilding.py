@@ -32,7 +32,7 @@ def rebuild(folder: Path, sensor: str, first_serial: int) -> None:
             raise VibmonError("No healthy running is stored.")
         model = train(as_runs(blocks), settings)
         number = register(store, sensor, model, origin := "rebuilt from stored running")
-        reason = f"Model {number} is in use: {origin}. Its levels: {levels(model)}."
+        reason = f"Model {number} is in use: {origin}. Its levels: {levels(model.levels)}."
         with store.transaction():
             if controls(store, sensor).model_lost:
                 tell(store, sensor, EventKind.MODEL, reason, model=number, model_lost=False)

@@ -43,7 +43,7 @@ def stored_runs(store: Store, sensor: str, span: Span, with_flagged: bool) -> tu
 
 def put_to_use(store: Store, sensor: str, model: Model, origin: str, remark: Remark) -> str:
     number = register(store, sensor, model, origin)
-    reason = f"Model {number} is in use: {origin}. Its levels: {levels(model)}."
+    reason = f"Model {number} is in use: {origin}. Its levels: {levels(model.levels)}."
     with store.transaction():
         return vouch(store, sensor, number, model, reason, remark)
 
@@ -113,5 +113,5 @@ def roll_back(store: Store, sensor: str, number: int | None, remark: Remark) -> 
         raise VibmonError(f"Model {number} is for another rate, window or number of axes. Stop the daemon first.")
     with store.transaction():
         return vouch(
-            store, sensor, number, model, f"Model {number} is in use again. Its levels: {levels(model)}.", remark
+            store, sensor, number, model, f"Model {number} is in use again. Its levels: {levels(model.levels)}.", remark
         )
