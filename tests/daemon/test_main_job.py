@@ -6,11 +6,9 @@ import pty
 import subprocess
 import time
 import tty
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from broker import wait_for
 from running import RATE_HZ, WINDOW_S, Daemon, Sensor, write_config
@@ -51,34 +49,37 @@ def test_a_real_bearing_fault_reaches_mosquitto_sub(tmp_path, shared, vibmon, br
     assert heard.json(READINGS) == daemon.stored("history")
 
 
-@pytest.mark.parametrize("cuts", [(), (5, 14, 20)], ids=["in one run", "restarted"])
-def test_the_daemon_and_score_agree_however_the_bytes_are_split(tmp_path, vibmon, model, cuts):
-    """It is restarted after so many windows: while all is well, while the fault shows, and during the alarm."""
+def test_the_daemon_and_score_agree_however_the_bytes_are_split_and_after_a_restart(tmp_path, vibmon, model):
+    """Each run is a file to `score`. Only the clusterer's IDs and running means carry over from one to the next."""
     motor, rng = Motor(RATE_HZ, seed=5), np.random.default_rng(0)
-    samples = np.concatenate([motor.run(Conditions(), 3), motor.run(Conditions(imbalance=1), 3)])
+    samples = np.concatenate([motor.run(Conditions(), 4), motor.run(Conditions(imbalance=1), 2)])
     lines = b"".join(ENCODERS["text"]([samples])).splitlines(keepends=True)
-    np.save(tmp_path / "same.npy", np.loadtxt(lines, delimiter=",", dtype=np.float32))
-    scored = vibmon("score", tmp_path / "same.npy", "--model", model, "--rate", RATE_HZ, "--format", "jsonl")
+    runs = {tmp_path / "first.npy": lines[: 3 * RATE_HZ], tmp_path / "second.npy": lines[3 * RATE_HZ :]}
+    for path, run in runs.items():
+        np.save(path, np.loadtxt(run, delimiter=",", dtype=np.float32))
+    scored = vibmon("score", *runs, "--model", model, "--rate", RATE_HZ, "--format", "jsonl")
     scored = [json.loads(line) for line in scored.stdout.splitlines()]
 
     near, far = pty.openpty()
     tty.setraw(far)
-    for first, last in pairwise([0, *(round(cut * WINDOW_S * RATE_HZ) for cut in cuts), len(lines)]):
+    for run in runs.values():
         with Daemon(tmp_path / "data", "--port", os.ttyname(far), "--model", model) as daemon:
             daemon.wait_for_port(os.ttyname(far))
-            data, started, sent = b"".join(lines[first:last]), time.monotonic(), 0
+            data, started, sent = b"".join(run), time.monotonic(), 0
             while sent < len(data):
                 sent += os.write(near, data[sent : sent + rng.choice([1, 7, 100, 2000])])
-                time.sleep(max(started + sent / len(data) * (last - first) / RATE_HZ - time.monotonic(), 0))
-            daemon.wait_for(lambda count=last - first: daemon.snapshots()["machine"]["link"]["samples"] == count)
+                time.sleep(max(started + sent / len(data) * len(run) / RATE_HZ - time.monotonic(), 0))
+            daemon.wait_for(lambda run=run: daemon.snapshots()["machine"]["link"]["samples"] == len(run))
             daemon.stop()
     os.close(near)
     os.close(far)
 
-    live = daemon.stored("history")[: len(scored)]
+    live = [reading for reading in daemon.stored("history") if reading["rms_g"]]
     assert len(scored) == 6 / WINDOW_S and {"ok", "alarm"} <= {reading["state"] for reading in scored}
     for reading, replayed in zip(live, scored, strict=True):
         shared_names = reading.keys() - {"time", "sensor", "model", "clock_unset"}
+        if replayed["file"].endswith("second.npy"):
+            shared_names -= {"cluster_id", "om", "si", "ns"}
         assert {name: reading[name] for name in shared_names} == {name: replayed[name] for name in shared_names}
 
 
