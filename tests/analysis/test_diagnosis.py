@@ -272,6 +272,13 @@ def test_a_wrong_nameplate_speed_names_no_part(rpm, fault):
     assert int(re.search(r"fits (\d+) rpm, not 1485", found.summary)[1]) == pytest.approx(motor.rpm, rel=0.01)
 
 
+@pytest.mark.parametrize("shaft_hz", [49.98, 59.97])
+def test_a_shaft_at_the_mains_frequency_is_still_a_shaft(shaft_hz):
+    lines = (tone(order * shaft_hz / SHAFT_HZ, mm_s) for order, mm_s in ((0.5, 0.3), (1, 9), (2, 2), (3, 1)))
+    found = diagnose(running(-tone(1, 0.8), -tone(2, 0.2), *lines), RATE_HZ, Machine(rpm=round(shaft_hz) * 60))
+    assert (found.rpm, found.shaft_fault) == (pytest.approx(60 * shaft_hz, abs=1), "imbalance")
+
+
 def test_a_second_shaft_does_not_cast_doubt_on_the_first():
     fan = (tone(0.62 * order, 3 / order) for order in (1, 2, 3))
     assert diagnose(running(*fan, tone(2, 0.2), impacts(3.585)), RATE_HZ, PUMP).bearing_fault == "outer_race"

@@ -51,21 +51,25 @@ def speed_near(spectra: list[Spectrum], stated_hz: float) -> Speed:
     low_hz, high_hz = stated_hz * (1 - SEARCH_RANGE), stated_hz * (1 + SEARCH_RANGE)
     near = next(iter(_families(lines, low_hz, high_hz)), None)
     others = _other_speeds(lines, stated_hz, spectra[0].bin_hz)
+    leader = _leader(others, lines)
     if not near:
-        if other := next((one for one in (_leader(others, lines), *others) if one and len(one.members) > 1), None):
+        shafts = (one for one in (leader, *others) if one and len(one.members) > 1 and not _is_hum(one))
+        if other := next(shafts, None):
             return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=other.hz)
         return Speed(stated_hz, Basis.ASSUMED, SPEED_RANGE * stated_hz)
-    other = _leader(others, lines)
-    if other and not low_hz <= other.hz <= high_hz and _contradicts(other, near, lines):
-        return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=other.hz)
+    if leader and not _is_hum(leader) and not low_hz <= leader.hz <= high_hz and _contradicts(leader, near, lines):
+        return Speed(stated_hz, Basis.UNKNOWN, likelier_hz=leader.hz)
     return Speed(near.hz, Basis.MEASURED, near.doubt_hz)
 
 
 def _other_speeds(lines: Lines, stated_hz: float, bin_hz: float) -> list[_Family]:
     if stated_hz < RESOLVED_TURNS * bin_hz:
         return []
-    families = _families(lines, max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * bin_hz), OTHER_SPEEDS[1] * stated_hz)
-    return [one for one in families if all(abs(one.hz / hz - 1) > MAINS_DRIFT for hz in MAINS_HZ)]
+    return _families(lines, max(OTHER_SPEEDS[0] * stated_hz, MIN_CYCLES * bin_hz), OTHER_SPEEDS[1] * stated_hz)
+
+
+def _is_hum(family: _Family) -> bool:
+    return any(abs(family.hz / hz - 1) < MAINS_DRIFT for hz in MAINS_HZ)
 
 
 def _contradicts(other: _Family, near: _Family, lines: Lines) -> bool:

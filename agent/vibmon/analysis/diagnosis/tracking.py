@@ -15,6 +15,7 @@ FRAME_TURNS = 16  # parts the orders, yet follows a change of some percent a sec
 HOPS = 4  # frames that begin within one
 LOW_BIN, TOP_ORDER = 4, 32  # the stretch of spectrum that is followed
 STEPS = (3e-3, 5e-4, 5e-4)  # of speed, in each pass; the first reaches a factor of 2 to either side
+SLIGHT_DRIFT = 0.02  # needs no third pass
 REACH = 240  # steps from the reference
 MAX_JUMP = 12  # steps from one frame to the next
 JUMP_COST = 0.125  # of the largest jump, as a share of a frame's best match
@@ -37,6 +38,8 @@ def shaft_pace(motion: np.ndarray, turn_samples: float) -> np.ndarray | None:
             return None
         pace *= np.exp(step * np.interp(_angle(pace), *_smoothed(path, length)))
         pace /= pace.mean()
+        if number and np.ptp(pace) < SLIGHT_DRIFT:
+            break
     return np.interp(np.linspace(0, kept - 1, count), np.arange(kept), pace)
 
 
