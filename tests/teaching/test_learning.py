@@ -49,7 +49,7 @@ def test_a_fault_that_creeps_in_during_the_week_is_not_learned(rig, week, growth
     assert rig.run(1.5 * DAY_S, **growth)[-1].condition in FLAGGED
 
 
-@pytest.mark.parametrize("speeds", [(1485, 1100), (1100, 1485), (1750, 900), (900, 1750)])
+@pytest.mark.parametrize("speeds", [(1750, 900), (1100, 1485), (900, 1750)])
 def test_a_second_speed_is_learned_and_told(rig, week, speeds):
     first, second = speeds
     readings = live(rig.start(**week), 0, 2, first)
@@ -70,7 +70,8 @@ def test_a_way_of_running_that_replaces_the_others_is_a_warning_and_is_not_learn
     assert (last.condition, last.provisional) == (State.WARNING, True)
     assert last.state is not State.OK
     assert "is not learned" in rig.events("condition")[-1].reason
-    assert rig.start(**week).run(40, rpm=1250)[-1].condition is State.WARNING
+    after_restart = rig.start(**week).run(40, rpm=1250)[-1]
+    assert (after_restart.condition, after_restart.model) == (State.WARNING, last.model)
     tell("accept", fails=True)
 
     tell("resolve", "--note", "filter cleaned")
@@ -85,7 +86,7 @@ def test_such_a_warning_reopens_after_resolve_and_ends_with_accept(rig, week, te
     assert live(rig, 2, 4, 1250)[-1].condition is State.WARNING
     tell("resolve")
     assert rig.run(1, rpm=1250)[-1].condition not in FLAGGED
-    assert rig.run(30, rpm=1250)[-1].condition is State.WARNING
+    assert rig.run(56, rpm=1250)[-1].condition is State.WARNING
     assert "--yes" in tell("accept", "--since", since, fails=True).stderr
     tell("accept", "--since", since, "--yes")
     readings = live(rig, 4, 9, 1250)

@@ -1,6 +1,7 @@
 """Consecutive running windows, gathered into blocks of features and stored to train from."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 
@@ -73,4 +74,5 @@ class BlockKeeper:
 
 
 def as_runs(blocks: Iterable[Block]) -> list[Floats]:
-    return [np.frombuffer(block.features, "<f2").reshape(block.windows, -1).astype(np.float32) for block in blocks]
+    """Views of the stored float16, which training widens a block at a time."""
+    return [cast(Floats, np.frombuffer(block.features, "<f2").reshape(block.windows, -1)) for block in blocks]

@@ -25,18 +25,18 @@ class Reference:
     whole_day: bool  # it saw a day's warming and cooling; to a younger one, a small change of load is no news
     drive: bool  # the configuration says so, and a new speed is therefore no news
 
-    def is_left(self, recent: Sequence[Floats], since: Sequence[Floats]) -> bool:
-        """Whether the `recent` runs are in no way that the model knows, and in a way that has never been undone.
+    def departure(self, recent: Sequence[Floats], since: Sequence[Floats]) -> float | None:
+        """The usual severity of the `recent` runs, if the model knows none of them and that has never been undone.
 
         `since` spans all the running after the model's own. Wear does not heal: if the machine was once this far from
         the model and then came plainly back, this is only one of its ways.
         """
         now = self._severities(recent)
         if len(now) <= RARELY * len(recent) or now[-1] < 1 or np.mean(now < 1) > RARELY:
-            return False
+            return None
         before, usual = self._severities(since), np.median(now)
         been_away = np.logical_or.accumulate(before >= max(usual * AS_FAR, 1))
-        return not np.any(been_away & (before < min(usual / 2, 1)))
+        return None if np.any(been_away & (before < min(usual / 2, 1))) else float(usual)
 
     def _severities(self, runs: Sequence[Floats]) -> Floats:
         severities = []
@@ -50,7 +50,7 @@ class Reference:
 
 def typical_change(model: Model, runs: Sequence[Floats]) -> tuple[Band, ...]:
     """How the run of median level and its nearest kin differ from the baseline. All together could mix speeds."""
-    means = np.array([run.mean(axis=0) for run in runs])
+    means = np.array([run.mean(axis=0, dtype=np.float32) for run in runs])
     typical = means[np.argsort(means[:, LEVEL_DB])[len(means) // 2]]
     nearest = np.argsort(np.abs(means - typical).sum(axis=1))[: min(KIN_BLOCKS, len(means) // 2 + 1)]
     return model.changes([runs[index] for index in nearest])

@@ -137,7 +137,7 @@ class Learner:
     def _due(self) -> bool:
         if self._told.model_lost:
             return not self._rebuilt
-        if not self._told.learning or self._told.warned:
+        if not self._told.learning or self._told.warned or not self._last.time:  # a reading shows any open alarm
             return False
         return self._progress.tainted or (not self._suspended() and self._progress.training_due(self._plan))
 
@@ -166,6 +166,8 @@ class Learner:
                 self._report(f"No model could be trained yet. {error}", EventKind.MODEL)
         if outcome and self._told.learning:
             self._progress.record(self._attempt._replace(model=outcome.model), outcome.obstacle)
+        elif self._told.learning:
+            self._progress.await_recheck()
         self._save()
         self._writer.commit_soon()
 

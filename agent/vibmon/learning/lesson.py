@@ -9,7 +9,7 @@ from typing import Any
 from vibmon.config import LearningConfig
 from vibmon.features.settings import FeatureSettings, Floats
 from vibmon.learning.blocks import as_runs
-from vibmon.learning.drift import Reference, typical_change
+from vibmon.learning.drift import AS_FAR, Reference, typical_change
 from vibmon.learning.levels import levels, worsening
 from vibmon.learning.models import read_model, register
 from vibmon.learning.progress import PATIENCE, Attempt, Progress, day_s, long_enough, overdue
@@ -93,13 +93,16 @@ class Lesson:
         return runs + as_runs(sorted(blocks, key=lambda block: block.serial))
 
     def _left_behind(self, attempts: list[Attempt], recent: list[Floats]) -> tuple[Attempt, Model] | None:
-        """The model whose ways the machine has left. Of several, the one that was nearest to a day old."""
-        for attempt in sorted(attempts, key=lambda one: abs(one.watched_s - day_s(self._plan))):
+        """The last model from before a lasting change: later ones have learned some of it, and see less."""
+        found = []
+        for attempt in attempts:
             if model := read_model(self._store, attempt.model):
                 reference = Reference(model, attempt.watched_s >= day_s(self._plan), self._task.drive)
-                if reference.is_left(recent, self._runs(attempt.serial, ASSESSED_BLOCKS)):
-                    return attempt, model
-        return None
+                if severity := reference.departure(recent, self._runs(attempt.serial, ASSESSED_BLOCKS)):
+                    found.append((severity, attempt, reference))
+        found = [one for one in found if one[2].whole_day] or found
+        least = AS_FAR * max((severity for severity, _, _ in found), default=0)
+        return next(((attempt, one.model) for severity, attempt, one in reversed(found) if severity >= least), None)
 
     def _go_back(self, attempt: Attempt, model: Model, day: list[Floats]) -> None:
         bands = typical_change(model, day)

@@ -29,6 +29,7 @@ class Progress:
     last_ran_s: float = 0.0  # `watched_s` at the end of that running
     attempts: list[Attempt] = field(default_factory=list)
     obstacle: str | None = None  # what the last attempt found in its way
+    recheck_s: float = 0.0  # `running_s` before which there is too little to show whether a fault is still there
     tainted: bool = False  # the model in use holds blocks that have since led to a warning
 
     def __post_init__(self) -> None:
@@ -60,12 +61,18 @@ class Progress:
         self.attempts = []
         self.record(self.attempt(serial, model))
 
+    def await_recheck(self) -> None:
+        """A lesson has found a lasting change."""
+        self.recheck_s = self.running_s + LEAST_RUNNING_S
+
     def taint(self, serial: int) -> None:
         """The blocks after `serial` led up to a warning."""
         self.tainted |= any(attempt.model and attempt.serial > serial for attempt in self.attempts[-1:])
 
     def training_due(self, plan: LearningConfig) -> bool:
         """At `provisional_h`; whenever the running, or the novel running, has doubled; daily; and at the end."""
+        if self.running_s < self.recheck_s:
+            return False
         last = self.attempts[-1] if self.attempts else Attempt(0, 0, 0, None)
         first_s = 3600 * plan.provisional_h
         daily = self.last_ran_s - last.watched_s >= day_s(plan) and self.running_s >= min(LEAST_RUNNING_S, first_s)
