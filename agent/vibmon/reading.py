@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from vibmon.faults import FaultKind
 
@@ -80,6 +80,16 @@ class Reading:
     provisional: bool = _about("Whether that model was made before learning ended", default=False)
     maintenance: bool = _about("Whether alarms were suspended for maintenance", default=False)
     clock_unset: bool = _about("Whether the host's clock was not yet set when it was taken", default=False)
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Self:
+        """As `Reading(**values)`, in a fifth of the time that a frozen dataclass takes to set so many fields."""
+        reading = object.__new__(cls)
+        vars(reading).update(_BLANK_READING | values)
+        return reading
+
+
+_BLANK_READING = vars(Reading())
 
 
 class EventKind(StrEnum):

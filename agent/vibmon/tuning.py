@@ -28,6 +28,7 @@ SHORT_BASELINE = 8  # blocks: so few have seen little drift, and that floor's va
 LEVEL_DRIFT_DB = 1.0  # the whole spectrum drifts together, with load and temperature, by about this much
 SPEED_DRIFT = 0.005  # and the tones by this share of their frequency, with slip and the mains
 MIN_EXTENT = 0.05  # of the total variance: keeps a barely seen component from magnifying noise
+CLUSTER_WIDTH = 1.25  # times the usual distance from one window to the next
 
 # Measure
 AVERAGE_SPAN = 16  # each new window has this share's inverse of the EWMA

@@ -22,7 +22,7 @@ from vibmon.sensors.files import ReadOptions, Recording, open_recording
 from vibmon.thinning import thin_stream
 
 RUN_WINDOWS = 4 * tuning.STEADY_WINDOWS
-MAX_RUNS = 3 * MAX_BLOCKS // 8  # thinning by halves then leaves about as much as training takes
+MAX_RUNS = MAX_BLOCKS // 4  # as much as training takes
 
 log = logging.getLogger(__name__)
 
@@ -63,20 +63,24 @@ def replay(recording: Recording, model: Model, alerts: Alerts) -> Iterator[Step]
 def train_on(healthy: Sequence[Recording], window_s: float | None, faulty: Sequence[Recording] = ()) -> Model:
     rate_hz = healthy[0].rate_hz
     settings = FeatureSettings(rate_hz, default_window_s(rate_hz) if window_s is None else window_s, healthy[0].axes)
-    runs, faulty_runs = ([run for each in group for run in feature_runs(each, settings)] for group in (healthy, faulty))
-    return train(runs, settings, faulty_runs)
+    return train(feature_runs(healthy, settings), settings, feature_runs(faulty, settings))
 
 
-def feature_runs(recording: Recording, settings: FeatureSettings) -> list[Floats]:
+def feature_runs(recordings: Sequence[Recording], settings: FeatureSettings) -> list[Floats]:
     """Runs of consecutive sound windows, each `(windows, size)`, thinned evenly to what training can use."""
+    return thin_stream((run for recording in recordings for run in _sound_runs(recording, settings)), MAX_RUNS)
+
+
+def _sound_runs(recording: Recording, settings: FeatureSettings) -> Iterator[Floats]:
     faults: Counter[str] = Counter()
-    runs = thin_stream(_runs(recording, settings, faults), MAX_RUNS)
+    run = None
+    for run in _runs(recording, settings, faults):
+        yield run
     if faults:
         cause = faults.most_common(1)[0][0]
-        if not runs:
+        if run is None:
             raise VibmonError(f"{recording.name}: {cause}.")
         log.warning("%s: left out %d windows; %s.", recording.name, faults.total(), cause)
-    return runs
 
 
 def _runs(recording: Recording, settings: FeatureSettings, faults: Counter[str]) -> Iterator[Floats]:
@@ -85,7 +89,7 @@ def _runs(recording: Recording, settings: FeatureSettings, faults: Counter[str])
 
     def finished(length: int) -> Iterator[Floats]:
         if run:
-            yield np.array(run[:length])
+            yield np.array(run[:length], np.float16)
             del run[:length]
 
     for chunk in recording.chunks():

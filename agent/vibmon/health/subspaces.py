@@ -10,6 +10,7 @@ from vibmon import tuning
 from vibmon.features.rest import structure_db
 from vibmon.features.settings import AXIS_VELOCITY_DB, GRAVITY_G, FeatureSettings, Floats
 from vibmon.health.modes import COMPONENTS, Modes, settled_noise
+from vibmon.thinning import thin
 
 Members = NDArray[np.intp]
 
@@ -24,9 +25,11 @@ class Blocks:
         self.windows = blocks
         self.settings = settings
         self.lengths = np.array([len(block) for block in blocks])
-        self.means = np.array([block.mean(axis=0) for block in blocks])
+        self.means = np.array([block.mean(axis=0, dtype=np.float32) for block in blocks])
         self.patterns = self.means[:, : settings.pattern_size]
-        self.variances = np.array([block[:, : settings.pattern_size].var(axis=0, ddof=1) for block in blocks])
+        self.variances = np.array(
+            [block[:, : settings.pattern_size].astype(np.float32).var(axis=0, ddof=1) for block in blocks]
+        )
         self.mean_noise = self.variances / self.lengths[:, None].astype(np.float32)
 
 
@@ -55,14 +58,12 @@ def find_modes(blocks: Blocks, running: Members) -> list[Members]:
 
 def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDArray[np.bool_]]:
     """Two halves, and a gap between them that is above 1 if they are different ways of running."""
-    from sklearn.cluster import KMeans
-
     points, noise = blocks.patterns[members], blocks.mean_noise[members].mean(axis=0)
     if not np.ptp(points, axis=0).any():
         return 0, np.zeros(len(members), bool)
 
     def halves(features: Members | slice) -> tuple[NDArray[np.bool_], Floats, Floats]:
-        side = KMeans(2, n_init=2, random_state=0).fit_predict(points[:, features]) == 0
+        side = _two_means(points[:, features])
         difference = points[side].mean(axis=0) - points[~side].mean(axis=0)
         return side, difference, noise * np.float32(1 / side.sum() + 1 / (~side).sum())
 
@@ -77,6 +78,17 @@ def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDAr
         side, difference, variance = halves(np.argsort(points.var(axis=0) - noise)[-9:])
         gap = np.sort(np.abs(difference) - 3 * np.sqrt(variance))[-3:].mean() / tuning.MODE_GAP_DB
     return float(gap), side
+
+
+def _two_means(points: Floats) -> NDArray[np.bool_]:
+    """The best of several starts: across the main component, and from a few points against the furthest from each."""
+    from scipy.cluster.vq import kmeans, vq  # not scikit-learn's, which would be loaded beside all the blocks
+
+    points = points - points.mean(axis=0)
+    starts = [np.outer((1, -1), np.linalg.eigh(points.T @ points)[1][:, -1]).astype(np.float32)]
+    starts += [np.array([one, points[np.argmax(np.sum((points - one) ** 2, axis=1))]]) for one in thin(points, 4)]
+    splits = [vq(points, kmeans(points, start)[0]) for start in starts]
+    return min(splits, key=lambda split: np.sum(split[1] ** 2))[0] == 0
 
 
 def common_variance(blocks: Blocks, modes: list[Members]) -> Floats | float:

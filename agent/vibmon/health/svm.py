@@ -13,7 +13,7 @@ def fit_svm(points: Doubles, labels: NDArray[np.integer], cost: float) -> Double
     """
     from sklearn.svm import SVC
 
-    machine = SVC(C=cost, kernel="poly", degree=2, gamma=1, coef0=1, tol=1e-5).fit(points, labels)
+    machine = SVC(C=cost, kernel="poly", degree=2, gamma=1, coef0=1, tol=1e-5, cache_size=1).fit(points, labels)
     support = _with_one(machine.support_vectors_)
     form = support.T * machine.dual_coef_ @ support
     form[-1, -1] += machine.intercept_[0]

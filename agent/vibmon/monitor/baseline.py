@@ -30,7 +30,7 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
     """Sort `runs` of consecutive windows into rest and modes of running."""
     cut = thin([block for run in runs if len(run) >= SHORTEST_BLOCK for block in _cut(run, settings)], MAX_BLOCKS)
     _require(sum(map(len, cut)), MIN_WINDOWS, "usable", settings)
-    cut = _without_knocks([np.asarray(block, np.float32) for block in cut], settings)
+    cut = _without_knocks(cut, settings)
     unsteadiness = np.array(list(map(_unsteadiness, cut)))
     limit = max(1, np.quantile(unsteadiness, 0.6))  # a machine that is never steady is learned as it is
     blocks = Blocks([block for block, value in zip(cut, unsteadiness, strict=True) if value <= limit], settings)
@@ -87,7 +87,9 @@ def _without_knocks(blocks: list[Floats], settings: FeatureSettings) -> list[Flo
     """Knocks are left out, unless they come so often that they must be learned."""
     calm = []
     for block in blocks:
-        loudness = np.column_stack([settings.spectrum_db(block).mean(axis=(1, 2)), block[:, LEVEL_DB]])
+        loudness = np.column_stack(
+            [settings.spectrum_db(block).mean(axis=(1, 2), dtype=np.float32), block[:, LEVEL_DB]]
+        )
         usual = np.all(loudness < np.median(loudness, axis=0) + tuning.KNOCK_DB, axis=1)
         calm.append(block if usual.all() or usual.sum() < SHORTEST_BLOCK else block[usual])
     return calm if sum(map(len, calm)) > (1 - tuning.BURST_SHARE / 2) * sum(map(len, blocks)) else blocks
@@ -95,8 +97,8 @@ def _without_knocks(blocks: list[Floats], settings: FeatureSettings) -> list[Flo
 
 def _unsteadiness(block: Floats) -> float:
     """Above 1 if the block's level ramps or steps. Tones that only wander, as in warming up, are normal life."""
-    early, late = np.array_split(block[:, LEVEL_DB], 2)
-    steps = np.diff(block[:, LEVEL_DB])
+    level_db = block[:, LEVEL_DB].astype(float)
+    (early, late), steps = np.array_split(level_db, 2), np.diff(level_db)
     chance_db = 3 * np.median(np.abs(steps - np.median(steps)))
     return float(abs(late.mean() - early.mean()) / max(tuning.LEVEL_DRIFT_DB, chance_db))
 

@@ -22,6 +22,9 @@ class Verdict(NamedTuple):
     cause: Cause | None = None
 
 
+HEALTHY = Verdict(State.OK)
+
+
 class Cusum:
     """Page's test on the log-odds against health, with hysteresis: from a measurement and its cause to a state."""
 
@@ -36,12 +39,15 @@ class Cusum:
 
     def update(self, seen: Measurement, why: Explanation | None) -> Verdict:
         """`why` is None below the level of a warning."""
+        if not why and not self.total and seen.logit > 0:  # as nearly always
+            self.verdict = HEALTHY
+            return HEALTHY
         was, limit = self.verdict.state, tuning.CUSUM_LIMIT
         # However sure one window is, it takes several. Those of a jump count at once, unless it may be part of a ramp.
         windows = seen.new_windows if was is State.OK or (why and why.damage) else 1
         self.total = min(max(self.total + windows * min(-seen.logit, limit / tuning.JUMP_WINDOWS), 0.0), limit)
         if not why:
-            self.verdict = Verdict(State.OK)
+            self.verdict = HEALTHY
         elif why.cause is not Cause.CHANGED:
             self.total, self.verdict = 0.0, Verdict(State.UNFAMILIAR, why.cause)
         elif was not in FLAGGED and self.total < limit:
@@ -61,6 +67,8 @@ class VelocityLimits:
     alarm_s: float = 0.0
 
     def update(self, velocity_mm_s: float, limits_mm_s: tuple[float, float], window_s: float) -> State | None:
+        if velocity_mm_s < min(limits_mm_s) and not (self.warning_s or self.alarm_s):
+            return None
         needed_s = max(tuning.VELOCITY_S, tuning.JUMP_WINDOWS * window_s)
 
         def above(time_s: float, limit_mm_s: float) -> float:

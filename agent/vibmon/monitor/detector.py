@@ -53,7 +53,7 @@ class Detector:
         if not seen.new_windows:
             return Judgement(cusum.verdict, seen, self._why, suspect=True)
 
-        if seen.severity < cusum.level(State.WARNING):
+        if seen.severity < tuning.HYSTERESIS or seen.severity < cusum.level(State.WARNING):
             self._why, self._new_speed, self.healthy_mode, self._healthy_rpm = None, None, seen.mode, given_rpm
         elif self._stale(seen, left_s):
             known = Circumstances(

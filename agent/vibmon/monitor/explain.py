@@ -147,7 +147,9 @@ def _unseen_load(model: Model, seen: Measurement, found: Explanation) -> bool:
         return True
     kept = model.tones.correlation(now, found.mode) > tuning.SAME_TONES**2
     moved = lost_share(now - floor_db, before) > 2 * tuning.LOST_SHARE
-    together = np.ptp(rises_db) < tuning.DAMAGE_DB and floor_db < rises_db[0] + tuning.LEVEL_DRIFT_DB
+    together = (
+        np.ptp(rises_db) < max(tuning.DAMAGE_DB, rises_db[0] / 2) and floor_db < rises_db[0] + tuning.LEVEL_DRIFT_DB
+    )
     return bool(together and (kept or moved) and not found.impacts)
 
 

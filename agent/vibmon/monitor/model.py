@@ -1,5 +1,6 @@
 """A trained model, and its file: a versioned NumPy archive of plain arrays, with no pickle in it."""
 
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from vibmon.reading import Band
 from vibmon.whole_file import whole_file
 
 FORMAT = 2
+RUNS = r"runs/(\d|features)"  # the members that only further training needs
 MAX_MODEL_BYTES = 100_000_000  # unpacked; the largest that training writes is a sixth of this
 RATE_TOLERANCE = 0.05  # a sensor's clock, as time stamps measure it, is this far from its nominal rate
 
@@ -136,8 +138,8 @@ class Model:
             "residual": self.residual._asdict(),
             "clusterer": self.clusterer.to_arrays(),
             "machine": {name: getattr(self, name) for name in ("running_db", "stopped_db", "provisional")},
-            "runs": self._pack(self.runs),
-            "faulty_runs": self._pack(self.faulty_runs),
+            "runs": _numbered(self.runs),
+            "faulty_runs": _numbered(self.faulty_runs),
         }
         arrays = {f"{group}/{name}": value for group, members in groups.items() for name, value in members.items()}
         with whole_file(path) as file:
@@ -152,7 +154,7 @@ class Model:
                     raise VibmonError(f"{path}: a model may unpack to at most {MAX_MODEL_BYTES:,} bytes.")
                 file.seek(0)
                 archive = np.load(file, allow_pickle=False)
-                arrays = {name: archive[name] for name in archive if with_runs or "runs/features" not in name}
+                arrays = {name: archive[name] for name in archive if with_runs or not re.search(RUNS, name)}
                 if (version := int(arrays["format"])) > FORMAT:
                     raise NewerModelError(
                         f"{path} is a model of format {version}, from a newer vibmon. Upgrade vibmon."
@@ -171,9 +173,8 @@ class Model:
             }
             return {key: value if value.ndim else value.item() for key, value in members.items()}
 
-        def unpack(features: Any = (), lengths: Any = ()) -> list[Floats]:
-            rows = np.array(features, np.float32).reshape(-1, settings.size)
-            return np.split(rows, np.cumsum(lengths, dtype=int))[:-1] if len(rows) else []
+        def runs(name: str) -> list[Floats]:
+            return [run.astype(np.float32).reshape(-1, settings.size) for run in group(name).values()]
 
         settings = FeatureSettings(**group("settings"))
         modes = Modes(**{name: np.ascontiguousarray(array, np.float32) for name, array in group("modes").items()})
@@ -191,24 +192,30 @@ class Model:
             Boundary(**group("signal")),
             Boundary(**group("residual")),
             clusterer,
-            runs=unpack(**group("runs")),
-            faulty_runs=unpack(**group("faulty_runs")),
+            runs=runs("runs"),
+            faulty_runs=runs("faulty_runs"),
             **group("machine"),
         )
 
-    def _pack(self, runs: Sequence[Floats]) -> dict[str, Any]:
-        features = np.concatenate([np.zeros((0, self.settings.size)), *runs], dtype=np.float16)
-        return {"features": features, "lengths": np.array([len(run) for run in runs], np.int64)}
+
+def _numbered(runs: Sequence[Floats]) -> dict[str, Any]:
+    """Each is a member of its own, since writing one large array takes three times its memory."""
+    return {str(number): np.asarray(run, np.float16) for number, run in enumerate(runs)}
 
 
 def _from_format_1(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Its residual limits included the average's own noise."""
+    """Its residual limits included the average's own noise, and its runs were joined into one array."""
     noise = np.mean(arrays["modes/noise"][:, :-COORDINATES]) * settled_noise()
-    return arrays | {
+    converted = {name: array for name, array in arrays.items() if "runs/" not in name} | {
         "modes/windows": np.maximum(arrays["modes/share"] * arrays["runs/lengths"].sum(), tuning.STEADY_WINDOWS),
         "residual/first_limit": np.sqrt(arrays["residual/first_limit"] ** 2 - noise),
         "residual/second_limit": arrays["residual/second_limit"] - np.sqrt(noise) * tuning.NOISE_SIGMAS,
     }
+    for group in ("runs", "faulty_runs"):
+        if (features := arrays.get(f"{group}/features")) is not None:
+            runs = np.split(features, np.cumsum(arrays[f"{group}/lengths"], dtype=int))[:-1]
+            converted |= {f"{group}/{number}": run for number, run in enumerate(runs)}
+    return converted
 
 
 class NewerModelError(VibmonError):

@@ -1,8 +1,8 @@
 """Samples in, readings and events out. The daemon and `score` share it; it knows no port, clock, database or broker."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
+from math import floor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,11 +51,11 @@ class Pipeline:
         """`memory` takes up a stream where an earlier pipeline's `memory()` left it."""
         memory = memory or {}
         self.settings, self.sensor, self.maintenance = settings, sensor, False
-        self.adjust(alerts, machine or Machine())
         self._window_s = settings.window / settings.rate_hz
         self._offset_s, self._windows = 0.0, 0
         self._speed_rpm: float | None = None
         self._given_rpm: float | None = None
+        self.adjust(alerts, machine or Machine())
         self._standing_s = 0.0  # while the given speed says that it runs
         self._extractor, self._motion = Extractor(settings), Motion(settings)
         self._mounting = Mounting(**memory.get("mounting", {}))
@@ -83,6 +83,7 @@ class Pipeline:
 
     def adjust(self, alerts: Alerts, machine: Machine) -> None:
         self.alerts, self.machine, self._limits_mm_s = alerts, machine, alerts.velocity_limits_mm_s
+        self._choose_band()
 
     def set_maintenance(self, suspended: bool) -> None:
         if self.maintenance and not suspended:
@@ -92,6 +93,7 @@ class Pipeline:
     def set_speed(self, rpm: float | None, given: bool) -> None:
         """The shaft's speed from now on: `given` by a PLC or drive, or else found from the vibration."""
         self._speed_rpm, self._given_rpm = rpm, rpm if given else None
+        self._choose_band()
 
     def resolve(self) -> None:
         """A person closed the open warning or alarm. It reopens if the fault is still there."""
@@ -155,7 +157,7 @@ class Pipeline:
 
     def _run(self, window: Window) -> Step:
         model, judged, values = self._model, None, {}
-        velocity_mm_s = self._velocity_mm_s(window)
+        velocity_mm_s = window.slow_velocity_mm_s if self._slow else window.velocity_mm_s
         limit = None if self.maintenance else self._velocity.update(velocity_mm_s, self._limits_mm_s, self._window_s)
         # Clipping is the sensor's fault, unless the machine shakes far harder than it did.
         violent = model and window.features[LEVEL_DB] > model.loudest_db + tuning.DAMAGE_DB if window.fault else False
@@ -188,10 +190,10 @@ class Pipeline:
         values = self._clusterer.place(window.features[: self.settings.pattern_size])
         values["mode"] = judged.mode
         if (seen := judged.seen) and judged.verdict.cause not in NO_BASELINE:
-            values["severity"] = _rounded(seen.severity)
-            values["health"] = _rounded(probability(seen.logit))
-            values["health_signal"] = _rounded(probability(seen.signal_logit))
-            values["health_residual"] = _rounded(probability(seen.residual_logit))
+            values["severity"] = floor(seen.severity * 1e4) / 1e4
+            values["health"] = floor(probability(seen.logit) * 1e4) / 1e4  # down, so that one below 0.5 stays so
+            values["health_signal"] = floor(probability(seen.signal_logit) * 1e4) / 1e4
+            values["health_residual"] = floor(probability(seen.residual_logit) * 1e4) / 1e4
         return values
 
     def _rest(self, window: Window) -> Step:
@@ -208,9 +210,8 @@ class Pipeline:
         event = self._announcer.stopped(self.alerts.longest_stop_h)
         return self._finish(window, Verdict(State.STOPPED), event, False, {})
 
-    def _velocity_mm_s(self, window: Window) -> float:
-        slow = velocity_band_hz(self._speed_rpm or self.machine.min_rpm or self.machine.rpm) == SLOW_BAND_HZ
-        return window.slow_velocity_mm_s if slow else window.velocity_mm_s
+    def _choose_band(self) -> None:
+        self._slow = velocity_band_hz(self._speed_rpm or self.machine.min_rpm or self.machine.rpm) == SLOW_BAND_HZ
 
     def _finish(
         self,
@@ -221,36 +222,22 @@ class Pipeline:
         values: dict[str, Any],
         suspect: bool = False,
     ) -> Step:
-        reading = self._reading(
-            verdict,
-            rms_g=_rounded(window.rms_g, 1e6),
-            peak_g=_rounded(window.peak_g, 1e6),
-            kurtosis=_rounded(window.kurtosis, 1e3),
-            velocity_mm_s=_rounded(self._velocity_mm_s(window)),
-            speed_rpm=self._speed_rpm if running else self._given_rpm,
-            **values,
-        )
+        values["rms_g"] = floor(window.rms_g * 1e6) / 1e6
+        values["peak_g"] = floor(window.peak_g * 1e6) / 1e6
+        values["kurtosis"] = floor(window.kurtosis * 1e3) / 1e3
+        values["velocity_mm_s"] = floor((window.slow_velocity_mm_s if self._slow else window.velocity_mm_s) * 1e4) / 1e4
+        values["speed_rpm"] = self._speed_rpm if running else self._given_rpm
+        reading = self._reading(verdict, values)
         event = event or self._announcer.sensor_sound(verdict.state)
         return Step(reading, event, window.features, window.samples, self._offset_s, running, suspect)
 
     def _sensor_fault(self, fault: SensorFault, samples: Floats) -> Step:
-        reading = self._reading(Verdict(State.SENSOR_FAULT))
+        reading = self._reading(Verdict(State.SENSOR_FAULT), {})
         return Step(reading, self._announcer.sensor_fault(fault), None, samples, self._offset_s, False)
 
-    def _reading(self, verdict: Verdict, **values: Any) -> Reading:
-        return Reading(
-            sensor=self.sensor,
-            state=verdict.state,
-            state_code=STATE_CODES[verdict.state],
-            cause=verdict.cause,
-            condition=self._announcer.condition.verdict,
-            model=self._model_id,
-            provisional=bool(self._model and self._model.provisional),
-            maintenance=self.maintenance,
-            **values,
-        )
-
-
-def _rounded(value: float, scale: float = 1e4) -> float:
-    """Down to a whole number of 1 / `scale`, so that a health below 0.5 stays below it."""
-    return math.floor(value * scale) / scale
+    def _reading(self, verdict: Verdict, values: dict[str, Any]) -> Reading:
+        values["state"], values["cause"] = verdict
+        values["sensor"], values["state_code"] = self.sensor, STATE_CODES[verdict.state]
+        values["condition"], values["maintenance"] = self._announcer.condition.verdict, self.maintenance
+        values["model"], values["provisional"] = self._model_id, bool(self._model and self._model.provisional)
+        return Reading.of(values)

@@ -6,7 +6,6 @@ import numpy as np
 
 from vibmon import tuning
 from vibmon.clusters.clusterer import Clusterer
-from vibmon.clusters.tuning import autotune
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.calibration import fit_boundaries
 from vibmon.health.ewma import Ewma
@@ -17,8 +16,6 @@ from vibmon.monitor.model import Model
 from vibmon.thinning import thin
 
 FOLDS, STRETCHES = 4, 12  # each fold holds out every fourth stretch of each mode's time
-CLUSTER_WIDTH = 1.25  # times the usual distance from one window to the next
-NOISE_STEPS = 2000  # of those distances are plenty
 MAX_HELD_OUT_BLOCKS = 250  # in each fold: plenty for a quantile
 MAX_KEPT_BLOCKS = 1500  # in the model's file: about 7 MB
 
@@ -26,28 +23,23 @@ MAX_KEPT_BLOCKS = 1500  # in the model's file: about 7 MB
 def train(
     runs: Sequence[Floats], settings: FeatureSettings, faulty_runs: Sequence[Floats] = (), provisional: bool = False
 ) -> Model:
-    """Learn from `runs` of consecutive healthy windows, each `(windows, settings.size)`, oldest first."""
+    """Learn from `runs` of consecutive healthy windows, each `(windows, settings.size)`, oldest first.
+
+    They may be float16, which halves the memory and is exact to 0.03 dB.
+    """
     blocks, members, rest, running_db, stopped_db = baseline.select(runs, settings)
     common = common_variance(blocks, members)
     modes = stack([fit_mode(blocks, mode, common) for mode in members])
     modes = modes._replace(share=modes.share / modes.share.sum())
     faulty_runs = thin([part for run in faulty_runs for part in np.array_split(run, len(run) // 64 + 1)], 64)
     rest_db = max(stopped_db, running_db - tuning.REST_DB)
-    faulty = _distances(modes, [run[run[:, LEVEL_DB] > rest_db].astype(np.float32) for run in faulty_runs])
-    signal, residual = fit_boundaries(_held_out(blocks, members, common), faulty, _lasting_share(modes))
-
-    return Model(
-        settings,
-        modes,
-        signal,
-        residual,
-        _frozen_clusterer(blocks, np.sort(np.concatenate(members))),
-        running_db,
-        stopped_db,
-        provisional,
-        runs=_kept_blocks(blocks, [*members, rest]),
-        faulty_runs=faulty_runs,
-    )
+    faulty = _distances(modes, [run[run[:, LEVEL_DB] > rest_db] for run in faulty_runs])
+    healthy = _held_out(blocks, members, common)
+    clusterer = _frozen_clusterer(blocks, np.sort(np.concatenate(members)))
+    kept = _kept_blocks(blocks, [*members, rest])
+    del blocks, runs  # before scikit-learn is loaded, which takes 70 MiB
+    signal, residual = fit_boundaries(healthy, faulty, _lasting_share(modes))
+    return Model(settings, modes, signal, residual, clusterer, running_db, stopped_db, provisional, kept, faulty_runs)
 
 
 def _lasting_share(modes: Modes) -> float:
@@ -58,14 +50,14 @@ def _lasting_share(modes: Modes) -> float:
 
 def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
     """One that kept learning would take a slow fault for normal."""
-    patterns = np.concatenate([blocks.windows[index][:, : blocks.settings.pattern_size] for index in running])
-    low, high, variation = autotune(patterns, per_feature=False)  # one range for all, so that a dB is a dB
-    # Autotuning favours a few wide clusters. Novelty is sharper with ones just wide enough for a window's noise.
-    every = len(patterns) // NOISE_STEPS + 1
-    steps = np.abs(patterns[1::every] - patterns[:-1:every])
-    noise = np.quantile(np.mean(steps / np.maximum(high - low, 1), axis=1), 0.75)
-    clusterer = Clusterer(low, high, min(variation, max(CLUSTER_WIDTH * float(noise), 1e-3)), clip=False)
-    clusterer.infer(patterns)
+    runs = [blocks.windows[index][:, : blocks.settings.pattern_size] for index in running]
+    low, high = float(min(map(np.min, runs))), float(max(map(np.max, runs)))  # one range for all: a dB is a dB
+    # Novelty is sharpest with clusters just wide enough for a window's noise.
+    step_db = np.quantile([np.abs(run[1] - run[0]).mean(dtype=float) for run in runs], 0.75)
+    variation = np.clip(tuning.CLUSTER_WIDTH * step_db / max(high - low, 1), 1e-3, 1)
+    clusterer = Clusterer(*np.full((blocks.settings.pattern_size, 2), (low, high)).T, variation, clip=False)
+    for run in runs:
+        clusterer.infer(run.astype(np.float32))
     frozen = {"learning": np.array(False), "max_clusters": np.array(clusterer.count)}  # and so needs no spare room
     return Clusterer.from_arrays(clusterer.to_arrays() | frozen)
 
@@ -74,7 +66,7 @@ def _kept_blocks(blocks: Blocks, groups: list[Members]) -> list[Floats]:
     """An even share of each group, in order of time, with enough of a rare one to fit it again."""
     share = MAX_KEPT_BLOCKS / len(blocks.windows)
     kept = [index for group in groups for index in thin(list(group), max(FOLDS, round(share * len(group))))]
-    return [blocks.windows[index] for index in sorted(kept)]
+    return [blocks.windows[index].astype(np.float16) for index in sorted(kept)]  # copies, so that the rest is freed
 
 
 def _held_out(blocks: Blocks, members: list[Members], common: Floats | float) -> Distances:
@@ -91,8 +83,10 @@ def _held_out(blocks: Blocks, members: list[Members], common: Floats | float) ->
         indexes = np.sort(np.concatenate(tests))
         # Up to four neighbouring blocks make a run, for the average to settle in.
         neighbours = np.split(indexes, np.flatnonzero((np.diff(indexes) > 1) | (indexes[1:] % 4 == 0)) + 1)
-        runs = [np.concatenate([blocks.windows[index] for index in group]) for group in neighbours if len(group)]
-        found.append(_distances(modes, thin(runs, MAX_HELD_OUT_BLOCKS)))
+        groups = thin([group for group in neighbours if len(group)], MAX_HELD_OUT_BLOCKS)
+        found.append(
+            _distances(modes, (np.concatenate([blocks.windows[index] for index in group]) for group in groups))
+        )
     return np.concatenate(found) if any(map(len, found)) else np.zeros((2, 4))
 
 
@@ -100,7 +94,7 @@ def _distances(modes: Modes, runs: Iterable[Floats]) -> Distances:
     found = []
     for run in runs:
         average = Ewma(modes)
-        for features in run:
+        for features in run.astype(np.float32):
             average.add(average.locate(features))
             if average.windows >= min(len(run), tuning.STEADY_WINDOWS):
                 found.append(average.distances())
