@@ -53,6 +53,7 @@ WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
     "seconds.csv": lambda path, samples: table(samples).write_csv(path),
     "dates.csv": dated,
     "labels.txt": labelled,
+    "table.parquet": lambda path, samples: table(samples).write_parquet(path),
     "edge.json": edge_impulse,
 }
 
@@ -61,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=120, help="the usual length")
     usual_s = parser.parse_args().seconds
-    print(f"{'file':12} {'seconds':>8} {'MB':>7} {'CPU s':>7} {'peak MiB':>9}")
+    print(f"{'file':14} {'seconds':>8} {'MB':>7} {'CPU s':>7} {'peak MiB':>9}")
     for name, write in WRITERS.items():
         for seconds in (usual_s, 10 * usual_s):
             samples = np.random.default_rng(0).normal([0, 0, 1], 0.1, (seconds * RATE_HZ, 3)).round(4)
@@ -72,7 +73,7 @@ def main() -> None:
                 if json.loads(read)["samples"] != len(samples):
                     sys.exit(f"{name} was misread: {read}")
                 cpu_s, peak_mib = map(float, used.split())
-                print(f"{name:12} {seconds:8} {path.stat().st_size / 1e6:7.0f} {cpu_s:7.2f} {peak_mib:9.0f}")
+                print(f"{name:14} {seconds:8} {path.stat().st_size / 1e6:7.0f} {cpu_s:7.2f} {peak_mib:9.0f}")
 
 
 if __name__ == "__main__":

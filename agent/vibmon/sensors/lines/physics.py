@@ -41,7 +41,7 @@ def misfit(axes: Sequence[Column]) -> float:
         min(gain_error / 0.08, 5)
         + min(5 * math.hypot(*spreads) / size, 3)  # gravity is steady, and a gyroscope's bias is lost in its noise
         + 2 * max(unlike, 0)
-        + whole * min(max(0.6 * math.log2(16_384 / size), 0), 2)  # some power of two is near any small bias
+        + whole * min(max(0.9 * math.log2(16_384 / size), 0), 2.5)  # some power of two is near any small bias
         + (2 if not spreads.any() else 3 * is_stuck(axes))
     )
 
