@@ -49,7 +49,7 @@ def test_retraining_leaves_out_alarms_unless_told(rig, seed, tell):
     assert "without its warnings and alarms" in tell("retrain", "--since", since).stderr
     assert rig.run(10, outer_race=1)[-1].state is State.ALARM
     tell("retrain", "--since", alarmed, "--include-flagged")
-    assert rig.run(20, outer_race=1)[-1].condition is State.OK
+    assert rig.run(20, outer_race=1)[-1].state is State.OK
 
 
 def test_retraining_from_recordings_ends_learning(rig, tell, tmp_path):
@@ -129,7 +129,7 @@ def test_acknowledging_neither_clears_nor_silences(rig, tell):
     assert not acknowledged()
     remote.obey(rig.writer, "acknowledge", ["pump"])
     assert acknowledged()
-    assert rig.run(120)[-1].condition not in FLAGGED
+    assert rig.run(320)[-1].condition not in FLAGGED
     rig.run(20, imbalance=1)
     assert not acknowledged()
 

@@ -51,11 +51,7 @@ def retrain(
         for name in sensors:
             settings = sensor_settings(store, name)
             runs, faulty_runs = (
-                [
-                    run
-                    for recording in open_all(paths or (), reading, settings)
-                    for run in feature_runs(watched(recording), settings)
-                ]
+                feature_runs([watched(one) for one in open_all(paths or (), reading, settings)], settings)
                 for paths in (files, faulty)
             )
             if files:

@@ -34,9 +34,9 @@ class Reference:
         now = self._severities(recent)
         if len(now) <= RARELY * len(recent) or now[-1] < 1 or np.mean(now < 1) > RARELY:
             return None
-        before, usual = self._severities(since), np.median(now)
+        before, usual = self._severities(since), float(np.median(now))
         been_away = np.logical_or.accumulate(before >= max(usual * AS_FAR, 1))
-        return None if np.any(been_away & (before < min(usual / 2, 1))) else float(usual)
+        return None if np.any(been_away & (before < min(usual / 2, 1))) else usual
 
     def _severities(self, runs: Sequence[Floats]) -> Floats:
         severities = []
