@@ -69,8 +69,8 @@ def life(
         yield samples, now, now.rpm > 0 and abs(motor.rpm - before_rpm) < 8 and abs(motor.rpm / now.rpm - 1) < 0.03
 
 
-def learn(drive: bool, build: int, seed: int, days: float) -> Model:
-    """A model from evenly spread half-minutes of a life, about as many as the daemon would take."""
+def baseline(drive: bool, build: int, seed: int, days: float) -> list[Floats]:
+    """The features of evenly spread half-minutes of a life, about as many as the daemon would take."""
     steps = round(days * DAY_S / STEP_S)
     every = max(3, steps // 600)
     runs, run = [], []
@@ -79,7 +79,7 @@ def learn(drive: bool, build: int, seed: int, days: float) -> Model:
             run += [window.features for window in Extractor(SETTINGS).feed(samples)]
         if step % every == 2:
             runs, run = [*runs, np.array(run)], []
-    return train(runs, SETTINGS)
+    return runs
 
 
 def healthy(model: Model, drive: bool, build: int, seed: int, days: float) -> bool:
@@ -154,7 +154,7 @@ def main() -> bool:
     met = []
     for machine in options.machine or ["drive", "mains"]:
         drive, build, seed = machine == "drive", options.seed, 100 * options.seed
-        model = learn(drive, build, seed, options.learning_days)
+        model = train(baseline(drive, build, seed, options.learning_days), SETTINGS)
         print(f"{machine}, seed {options.seed}: {len(model.modes.share)} modes")
         met.append(healthy(model, drive, build, seed + 1, options.days))
         for index, fault in enumerate(FAULTS):

@@ -38,7 +38,7 @@ NOISE_SIGMAS = 2.0  # of a measure are put down to chance
 MARGIN = 1.4  # the confidence limit, as a multiple of what the held-out distances rarely exceed
 # The limits also leave room for the drift that a short baseline has not seen, in spreads:
 SIGNAL_DRIFT = 4.0  # along the signal subspace
-BROAD_DRIFT = 2.3  # RMS over the residual
+BROAD_DRIFT = 2.2  # RMS over the residual
 NARROW_DRIFT = 5.0  # in its three largest features
 BLUR = 0.12  # a limit is itself uncertain by this share, which sets how steeply health falls there
 
@@ -57,7 +57,7 @@ RAMP_S = 120.0  # the longest start or coast-down
 RAMP_EARNED = 4.0  # seconds of that for each healthy one, so that a fault in short runs soon has none left
 
 # Decide
-CUSUM_LIMIT = 9.0  # of summed log-odds against health: 6 windows at severity 1.1
+CUSUM_LIMIT = 7.5  # of summed log-odds against health: 5 windows at severity 1.1
 HYSTERESIS = 0.8  # a raised state stands until severity, or velocity, falls to this share of its level
 PLAINLY_HEALTHY = 0.6  # severity; a young fault hovers between this and 1 as the load changes
 CLEAR_S = 300.0  # the least health that closes an alarm, so that a fault which comes in bursts stays open

@@ -21,7 +21,7 @@ def states(severities, why=CHANGED):
     return found
 
 
-@pytest.mark.parametrize(("severity", "windows"), [(1.02, 28), (1.1, 6), (1.5, 3), (100, 3)])
+@pytest.mark.parametrize(("severity", "windows"), [(1.02, 24), (1.1, 5), (1.5, 3), (100, 3)])
 def test_a_smaller_change_takes_more_windows(severity, windows):
     assert states([0.3] + [severity] * 40).count("unfamiliar") == windows - 1
 

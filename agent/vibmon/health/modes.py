@@ -112,7 +112,7 @@ def t2_and_spe(
 
 def distances(modes: Modes, mode: int, deviation: Floats, kept_noise: float) -> tuple[float, float, float, float]:
     of_centre = 1 / modes.windows.item(mode)
-    young = max(kept_noise - 1 / tuning.STEADY_WINDOWS, 0.0)
+    young = tuning.NOISE_SIGMAS * max(kept_noise - 1 / tuning.STEADY_WINDOWS, 0.0)
     return t2_and_spe(deviation, modes.noise[mode], kept_noise + of_centre, young, tuning.NOISE_SIGMAS)
 
 

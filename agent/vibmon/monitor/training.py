@@ -43,9 +43,9 @@ def train(
 
 
 def _lasting_share(modes: Modes) -> float:
-    """Of a feature's typical spread. The rest is the noise of an average, which `distances` already takes off."""
+    """Of a feature's typical spread, and at least half. The rest is noise, which `distances` takes off."""
     noise = modes.noise[:, :-COORDINATES] * (settled_noise() + 1 / modes.windows[:, None])
-    return float(np.sqrt(max(1 - np.median(noise), np.median(tuning.MIN_SPREAD_DB / modes.spread) ** 2)))
+    return max(float(np.sqrt(np.maximum(1 - np.median(noise, axis=1), 0) @ modes.share)), 0.5)
 
 
 def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
