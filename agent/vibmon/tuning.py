@@ -1,7 +1,7 @@
 """Every tuned constant of the detector, in the order in which a window meets them. docs/method.md tells the story.
 
-Bounds on time and memory are not tuning, and stand beside the code that they bound. `benchmarks/ablation.py` switches
-off the rule behind each of these in turn, so the code reads them as `tuning.NAME`.
+Bounds on time and memory, and facts about sensors, stand beside the code that uses them. `benchmarks/ablation.py`
+switches off each rule in turn through these, so the code reads them as `tuning.NAME`.
 """
 
 # The sensor
@@ -23,6 +23,7 @@ MODE_GAP_DB = 3.5  # RMS over the features: a change of load stays below this, a
 TONE_GAP_DB = 8.0  # or this much up in some bands and down in others, as when tones move to the next band
 AMPLE_BLOCKS = 200  # with more, modes are split until each holds its tones steady, so that a rise in one shows
 FINE_BLOCKS = 24  # but only a mode with this many
+SPEED_GROUPS = 8  # a drive's modes share the slow variance that this many groups of them have in common
 MIN_SPREAD_DB = 0.45  # however steady the baseline, a change must have a size before it counts
 SHORT_BASELINE = 8  # blocks: so few have seen little drift, and that floor's variance is doubled
 LEVEL_DRIFT_DB = 1.0  # the whole spectrum drifts together, with load and temperature, by about this much
@@ -43,6 +44,7 @@ NARROW_DRIFT = 5.0  # in its three largest features
 BLUR = 0.12  # a limit is itself uncertain by this share, which sets how steeply health falls there
 
 # Explain
+FLOOR_BANDS = 9  # the floor is the lower third of this many neighbours, which tones seldom fill
 TONE_DB = 4.0  # above the floor: lower peaks come and go with the noise
 TONE_EXPONENT = 0.3  # of power: strong tones count for more, yet one cannot outweigh all the rest
 SAME_TONES = 0.8  # correlation; its square or cube still shows that they are there, among others
@@ -50,7 +52,8 @@ STRETCH_GAIN = 1.3  # tones have moved if stretching divides their misfit by thi
 LOST_SHARE = 0.15  # of the height of a mode's tones: with more gone, the speed may have changed
 MAX_SLIP = 0.045  # of an induction motor's speed from idling to full load, or a sensor's clock from its nominal rate
 DB_PER_DECADE = 40.0  # of speed: unbalance forces rise with its square
-DAMAGE_DB = 5.0  # in RMS or a fifth of the spectrum, beyond what the speed explains
+ZONES = 5  # stretches of the spectrum whose mean levels are compared, since damage may lift only one
+DAMAGE_DB = 5.0  # in RMS or one such zone, beyond what the speed explains
 IMPACTS_DB = 1.5  # in the kurtosis of the jerk
 SETTLE_S = 3.0  # inrush and clatter pass in this time, and a sensor in someone's hand is put down
 RAMP_S = 120.0  # the longest start or coast-down
@@ -60,5 +63,6 @@ RAMP_EARNED = 4.0  # seconds of that for each healthy one, so that a fault in sh
 CUSUM_LIMIT = 7.5  # of summed log-odds against health: 5 windows at severity 1.1
 HYSTERESIS = 0.8  # a raised state stands until severity, or velocity, falls to this share of its level
 PLAINLY_HEALTHY = 0.6  # severity; a young fault hovers between this and 1 as the load changes
+BARELY_HEALTHY_WEIGHT = 0.01  # so time spent there counts for this little towards closing its warning
 CLEAR_S = 300.0  # the least health that closes an alarm, so that a fault which comes in bursts stays open
 VELOCITY_S = 10.0  # above a limit for this long, which a knock or a pass through a resonance is not

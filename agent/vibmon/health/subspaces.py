@@ -15,7 +15,6 @@ from vibmon.thinning import thin
 Members = NDArray[np.intp]
 
 MAX_MODES = 96  # enough for a drive that covers 2:1 in steps of under 1%
-SPEED_GROUPS = 8
 
 
 class Blocks:
@@ -96,9 +95,9 @@ def common_variance(blocks: Blocks, modes: list[Members]) -> Floats | float:
 
     One of a drive's many modes may hold just two or three runs, which is too few to show it.
     """
-    if len(modes) < 2 * SPEED_GROUPS or sum(map(len, modes)) <= tuning.AMPLE_BLOCKS:
+    if len(modes) < 2 * tuning.SPEED_GROUPS or sum(map(len, modes)) <= tuning.AMPLE_BLOCKS:
         return 0.0
-    groups = np.array_split(np.concatenate(modes), SPEED_GROUPS)
+    groups = np.array_split(np.concatenate(modes), tuning.SPEED_GROUPS)
     slow = [blocks.patterns[group].var(axis=0) - blocks.mean_noise[group].mean(axis=0) for group in groups]
     return np.quantile(slow, 0.25, axis=0).clip(0).astype(np.float32)
 

@@ -18,7 +18,6 @@ from vibmon.reading import FLAGGED, HARMLESS, Band, Cause, Event, EventKind, Sta
 from vibmon.wording import duration
 
 UNFAMILIAR_S = 24 * 3600.0
-BARELY_HEALTHY_WEIGHT = 0.01
 
 
 class Excess(NamedTuple):
@@ -155,7 +154,7 @@ class Announcer:
             return 0
         if self._fault_mode and not self._model.tones.same_speed(judged.seen.mode, self._fault_mode - 1):
             return 0
-        return 1 if judged.seen.severity < tuning.PLAINLY_HEALTHY else BARELY_HEALTHY_WEIGHT
+        return 1 if judged.seen.severity < tuning.PLAINLY_HEALTHY else tuning.BARELY_HEALTHY_WEIGHT
 
     def _reason(self, judged: Judgement) -> tuple[str, tuple[Band, ...]]:
         """The signs, and the bands that the residual and the clusterer's root-cause vector both point to."""

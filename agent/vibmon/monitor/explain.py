@@ -14,8 +14,6 @@ from vibmon.monitor.model import Model
 from vibmon.monitor.tones import Match, floor, lost_share
 from vibmon.reading import ALARM_SEVERITY, Cause
 
-ZONES = 5  # stretches of the spectrum whose mean levels are compared, since damage may lift only one
-
 
 class Reference(NamedTuple):
     """What a change is held against."""
@@ -154,5 +152,5 @@ def _unseen_load(model: Model, seen: Measurement, found: Explanation) -> bool:
 
 
 def _by_zone(spectrum_db: Floats) -> Floats:
-    edges = np.arange(ZONES + 1) * spectrum_db.shape[-1] // ZONES
+    edges = np.arange(tuning.ZONES + 1) * spectrum_db.shape[-1] // tuning.ZONES
     return np.add.reduceat(spectrum_db.mean(axis=-2), edges[:-1], axis=-1) / np.diff(edges)

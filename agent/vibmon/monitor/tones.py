@@ -9,7 +9,6 @@ from vibmon import tuning
 from vibmon.features.settings import LEVEL_DB, FeatureSettings, Floats
 from vibmon.health.modes import Modes
 
-FLOOR_BANDS = 9  # the floor is the lower third of this many neighbours, which tones seldom fill
 RATIOS = 1.01 ** np.arange(-70, 71)  # speeds tried, from half to twice a mode's
 
 
@@ -92,8 +91,8 @@ def lost_share(spectrum: Floats, before: Floats) -> float:
 
 def floor(spectrum: Floats) -> Floats:
     bands = spectrum.shape[-1]
-    first = np.clip(np.arange(bands) - FLOOR_BANDS // 2, 0, bands - FLOOR_BANDS)
-    return np.sort(spectrum[..., first[:, None] + np.arange(FLOOR_BANDS)])[..., FLOOR_BANDS // 3]
+    first = np.clip(np.arange(bands) - tuning.FLOOR_BANDS // 2, 0, bands - tuning.FLOOR_BANDS)
+    return np.sort(spectrum[..., first[:, None] + np.arange(tuning.FLOOR_BANDS)])[..., tuning.FLOOR_BANDS // 3]
 
 
 def _at(values: Floats, where: np.ndarray) -> Floats:
