@@ -43,11 +43,11 @@ class Scale:
     def to_g(self, values: np.ndarray) -> NDArray[np.float32]:
         """`values` are (samples, axes), or one for each axis."""
         values = values - self.zeros(values.shape[-1]) if self.zero else values
-        samples = np.array(values, np.float32, order="C")
-        return samples if self.per_g == 1 else np.multiply(samples, 1 / self.per_g, out=samples)
+        samples = np.asarray(values, np.float32, order="C")
+        return samples if self.per_g == 1 else samples * np.float32(1 / self.per_g)
 
     def to_g_or_nan(self, values: np.ndarray) -> NDArray[np.float32]:
-        """Likewise, but a sample with any value that cannot be right becomes all NaN."""
+        """Likewise, but a sample with any value that cannot be right becomes all NaN, perhaps in place."""
         with np.errstate(over="ignore", invalid="ignore"):
             samples = self.to_g(values)
         if samples.size and not -MAX_G < samples.min() <= samples.max() < MAX_G:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from tokenize import TokenError
+from typing import cast
 
 import numpy as np
 
@@ -37,11 +38,18 @@ def npy_source(file: StoredFile, columns: str | None) -> Source:
     if not columns and length >= STAMP_ROWS and rises[0] and not all(rises):
         raise VibmonError("column 1 only rises, as time does. Give the axes with --columns.")
 
+    offset, kind, by_rows = cast(np.memmap, samples()).offset, samples().dtype, samples().flags.c_contiguous
+    rows = max(BLOCK_SAMPLES * MAX_AXES // max(width, MAX_AXES), 1)  # a wide array is read in shorter blocks
+
     def blocks() -> Iterator[Block]:
-        for start in range(0, length, BLOCK_SAMPLES):
-            # A fresh map for each block, since the pages of a lasting one would stay resident.
-            values = samples()[start : start + BLOCK_SAMPLES]
-            yield Block(values[:, picked] if columns else values)
+        with file.path.open("rb") as stream:
+            stream.seek(offset)
+            for start in range(0, length, rows):
+                if by_rows:
+                    values = np.fromfile(stream, kind, width * min(rows, length - start)).reshape(-1, width)
+                else:  # a fresh map for each block, since the pages of a lasting one would stay resident
+                    values = np.array(samples()[start : start + rows])
+                yield Block(values[:, picked] if columns else values)
 
     names = tuple(f"column {index + 1}" for index in picked)
     return Source(kind="NumPy array", axes=names, blocks=blocks, default_unit=Unit.G, samples_hint=length)

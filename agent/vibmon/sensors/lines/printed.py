@@ -91,8 +91,10 @@ def understand(data: bytes) -> Layout[Gatherer]:
         if line[COUNT] and counts[key] >= least:
             under[key, heading].append(line)
     under = {form: rows for form, rows in under.items() if len(rows) >= least}
-    if not under or sum(rows[0][COUNT] for rows in under.values()) > MAX_VALUES or most == 1 < len(under):
-        raise VibmonError(f"there are no rows of numbers that repeat one form of up to {MAX_VALUES:,} values.")
+    if not under or most == 1 < len(under):
+        raise VibmonError("there are no rows of numbers that share a form.")
+    if sum(rows[0][COUNT] for rows in under.values()) > MAX_VALUES:
+        raise VibmonError(f"there are too many values on a line: the limit is {MAX_VALUES:,}.")
 
     columns: list[Column] = []
     forms = np.empty((len(under), lines.shape[1]), np.int64)
