@@ -8,8 +8,8 @@ Exits 0 if memory stays under the goal, and flat after the first fifth.
 """
 
 import logging
-import math
 import os
+import signal
 import sys
 import time
 from itertools import cycle
@@ -22,12 +22,11 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from broker import Broker
 from running import memory_mib
-from vibmon.daemon import channel
-from vibmon.daemon.loop import run_daemon
+from vibmon.daemon import channel, loop
 from vibmon.daemon.settings import Settings
 from vibmon.daemon.signals import Signals
-from vibmon.daemon.warmup import pretrained_model
-from vibmon.sensors.link import Link
+from vibmon.daemon.warmup import pretrained_model, warm_up
+from vibmon.sensors.links import Delivery
 from vibmon.sensors.simulator import Conditions, Motor
 from vibmon.store.database import open_store
 
@@ -39,10 +38,20 @@ GOAL_MIB, FLAT_MIB = 200, 3
 signals, marks_mib, skipped_s = Signals(), [], 0
 
 
-class Replay(Link):
-    def __init__(self, sensor, rate_hz, axes):
-        super().__init__(sensor, rate_hz, axes)
+class Replay:
+    """Stands in for a `Link`."""
+
+    def __init__(self, sensor, rate_hz, axes, reader):
         self._turns = self._day_after_day(rate_hz)
+
+    def wake_for(self, samples):
+        pass
+
+    def quality(self):
+        return None
+
+    def close(self):
+        return []
 
     def _day_after_day(self, rate_hz):
         for conditions, seconds in cycle(DAY):
@@ -50,14 +59,14 @@ class Replay(Link):
             turns = cycle(samples.reshape(5, -1, 3))
             yield from (next(turns).copy() for _ in range(seconds // TURN_S))
 
-    def poll(self, now, wanted=0):
+    def poll(self):
         global skipped_s
         skipped_s += TURN_S
         if skipped_s >= (len(marks_mib) + 1) * WINDOWS / 10:
             marks_mib.append(memory_mib(os.getpid()))
-        signals.stop |= skipped_s >= WINDOWS
-        self.due = -math.inf
-        return next(self._turns)
+        if skipped_s >= WINDOWS:
+            signal.raise_signal(signal.SIGTERM)
+        return [Delivery(time.monotonic(), next(self._turns))]
 
 
 def hurried(clock):
@@ -70,10 +79,13 @@ def main(scratch: Path) -> bool:
     with (
         Broker(scratch) as broker,
         patch.object(channel, "Link", Replay),
+        patch.object(loop, "LONGEST_SLEEP_S", 0),
         patch.object(time, "time", hurried(time.time)),
         patch.object(time, "monotonic", hurried(time.monotonic)),
     ):
-        run_daemon(Settings(top={"data_dir": scratch}, mqtt={"broker": broker.address}, sensor=sensor), signals)
+        settings = Settings(top={"data_dir": scratch}, mqtt={"broker": broker.address}, sensor=sensor)
+        warm_up()
+        loop.run_daemon(settings, settings.load(), signals)
     with open_store(scratch) as store:
         stored, sent = store.db.execute("SELECT count(*), sum(NOT unsent) FROM readings").fetchone()
     growth_mib = max(marks_mib[2:]) - marks_mib[1]
