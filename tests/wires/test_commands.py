@@ -220,11 +220,12 @@ def test_doctor_names_each_fault_and_its_fix(vibmon, tmp_path):
     with (
         sensor(samples=SAMPLES * 1000) as one,
         sensor("witmotion") as two,
+        sensor(samples=SAMPLES * [1, 0, 1]) as frozen,
         sensor() as held,
         Broker(tmp_path) as broker,
     ):
         broker.stop()
-        sensors = {"one": one, "two": two, "held": held, "gone": tmp_path / "gone"}
+        sensors = {"one": one, "two": two, "frozen": frozen, "held": held, "gone": tmp_path / "gone"}
         tables = "".join(f'[[sensor]]\nname="{name}"\nport="{port}"\nrate_hz=3200\n' for name, port in sensors.items())
         (tmp_path / "a.toml").write_text(f'mqtt.broker = "{broker.address}"\n{tables}')
         (tmp_path / "vibmon.db").write_text("not a database, but long enough to be taken for one")
@@ -234,6 +235,8 @@ def test_doctor_names_each_fault_and_its_fix(vibmon, tmp_path):
     expected = {
         "one: rate": "Correct `rate_hz`",
         "one: scale": "look like mg",
+        "frozen: rate": "Correct `rate_hz`",
+        "frozen: scale": "never changes",
         "two: wire": 'Set wire = "witmotion"',
         "held: port": "another program",
         "gone: port": "Plug the sensor in",

@@ -22,6 +22,7 @@ BITS_PER_BYTE = 10  # with the start and stop bits
 CROWDED_SHARE = 0.9  # of the link: longer numbers or a fast sensor clock would overrun it
 IMPOSSIBLE_SHARE = 1.05  # more than a real line carries, even with its clock as far off as it may be
 NOISY_SHARE = 0.001  # of the samples garbled or lost: a sound cable loses none
+LIVELY_LEVELS = 32  # an axis that takes more values than this shakes enough to move the others too
 LEAST_ORDERS, USEFUL_ORDERS = 2, 10  # of shaft speed, that the band must hold to show imbalance, and most other faults
 
 
@@ -117,7 +118,10 @@ def _scale(sensor: SensorConfig, heard: Heard) -> tuple[Result, str]:
         return Result.PROBLEM, f"The samples are in the {wrong}. Set `unit` or `counts_per_g`."
     words = f"The mean is {', '.join(f'{mean:.2f}' for mean in mean_g)} g."
     like_gravity = 0.7 < math.hypot(*mean_g) < 1.4
-    if (heard.samples == heard.samples[0]).all(axis=0).any():
+    levels = [len(set(axis)) for axis in heard.samples.T.tolist()]
+    if min(levels) == 1 and max(levels) > LIVELY_LEVELS:
+        return Result.PROBLEM, f"{words} An axis never changes while another does. Check its wiring and its range."
+    if min(levels) == 1:
         fix = "Unless the machine is at rest and the sensor prints few digits, check the accelerometer's wiring."
         return Result.ADVICE if like_gravity else Result.PROBLEM, f"{words} An axis never changes. {fix}"
     if len(mean_g) == 3 and not like_gravity and not stated:
