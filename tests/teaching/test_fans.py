@@ -43,7 +43,7 @@ def test_a_ceiling_fans_second_speed_is_learned(fan, week, speeds):
     assert "new way of running" in fan.rig.reasons("learning")
     assert min(share(fan(f"ceiling-fan/{speed}", 100), State.OK) for speed in speeds) > 0.95
     assert share(fan("ceiling-fan/off", 60), State.STOPPED) == 1
-    assert min(share(fan(f"ceiling-fan/{speed}-coin", 240), *FLAGGED) for speed in speeds) > 0.4
+    assert all(fan(f"ceiling-fan/{speed}-coin", 200)[-1].state in FLAGGED for speed in speeds)
 
 
 @pytest.mark.parametrize("speeds", [("low", "high"), ("high", "low")])
@@ -58,12 +58,12 @@ def test_a_speed_that_comes_after_learning_can_be_accepted(fan, tell, speeds):
 
 @pytest.mark.parametrize("fault", ["clog", "friction"])
 def test_a_small_fans_fault_during_learning_is_a_warning_and_is_not_learned(fan, week, tell, fault):
-    fan.rig.start(**week)
-    fan("small-fan/1-vd3-on", 2.3 * DAY_S)
+    fan.rig.start(**week | {"provisional_h": 0.1})  # its speed wanders for the whole 5 minutes of the recording
+    assert fan("small-fan/1-vd3-on", 2.5 * DAY_S)[-1].condition is State.OK
     assert fan(f"small-fan/1-vd3-{fault}", 2 * DAY_S)[-1].condition in FLAGGED
     tell("accept", fails=True)
     fan("small-fan/1-vd3-on", 20)
     tell("resolve")
     assert fan("small-fan/1-vd3-on", 7 * DAY_S)[-1].state is State.OK
     assert fan.rig.teacher.learning is None
-    assert share(fan(f"small-fan/1-vd3-{fault}", 100), *FLAGGED) > 0.9
+    assert share(fan(f"small-fan/1-vd3-{fault}", 100), State.OK) == 0

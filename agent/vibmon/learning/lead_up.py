@@ -22,7 +22,7 @@ class LeadUp:
     def observe(self, step: Step, serial: int, least_blocks: int) -> bool:
         """Take in a step and the last block's serial, and say whether a warning has just opened."""
         was_open, self._alarm_open = self._alarm_open, step.reading.condition in FLAGGED
-        if self._calm_serial is None or (step.running and not step.suspect and not self._alarm_open):
+        if self._calm_serial is None or was_open or (step.running and not step.suspect and not self._alarm_open):
             self._calm_serial = serial
         if was_open or not self._alarm_open:
             return False

@@ -156,22 +156,22 @@ class Lesson:
         return number
 
     def _new_ways(self, model: Model) -> list[Event]:
-        """An event for each mode that takes in running which the model in use found novel."""
+        """An event that names each mode which takes in running that the model in use found novel."""
         if not self._attempts or not (previous := read_model(self._store, self._told.model)):
             return []
         taken: dict[int, list[Floats]] = defaultdict(list)
         for run in self._runs(self._task.serials.start - 1, MOST_BLOCKS[Standing.NOVEL], [Standing.NOVEL]):
             if assess(previous, run).cause and not (found := assess(model, run)).cause:
                 taken[found.mode].append(run)
-        events = []
-        for mode, runs in sorted(taken.items()):
-            reason = (
-                f"A new way of running is learned as normal, in mode {mode}: {levels([model.levels[mode - 1]])}. "
-                f"If it is a fault, repair it and return with `vibmon model rollback {self._told.model}`."
-            )
-            bands = typical_change(previous, runs)
-            events.append(Event(sensor=self._sensor, kind=EventKind.LEARNING, reason=reason, bands=bands))
-        return events
+        if not taken:
+            return []
+        modes = "; ".join(f"mode {mode}, {levels([model.levels[mode - 1]])}" for mode in sorted(taken))
+        reason = (
+            f"A new way of running is learned as normal: {modes}. "
+            f"If it is a fault, repair it and return with `vibmon model rollback {self._told.model}`."
+        )
+        bands = typical_change(previous, max(taken.values(), key=len))
+        return [Event(sensor=self._sensor, kind=EventKind.LEARNING, reason=reason, bands=bands)]
 
     def _before_relearning(self) -> tuple[int, Model] | None:
         """The last baseline from then, or failing that the last provisional model."""
