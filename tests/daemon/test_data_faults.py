@@ -63,7 +63,8 @@ def test_all_that_a_broker_missed_reaches_it_after_a_restart(tmp_path, sensor, o
         broker.stop()
         daemon.wait_for(lambda: not daemon.snapshots()["machine"]["broker"]["connected"])
         broker.start()
-        more_readings(daemon, heard, 8)
+        for _ in range(3):  # not all in one turn of its loop, so that the backlog has had its own
+            more_readings(daemon, heard)
         daemon.stop()
 
     def backlog():
