@@ -196,7 +196,8 @@ def test_a_clock_that_boots_in_1970_and_then_jumps_about(tmp_path, options, hear
     stored = daemon.stored("history")
     wait_for(lambda: len(heard.json(READINGS)) == len(stored))
     assert sorted(each["rms_g"] for each in stored) == sorted(each["rms_g"] for each in heard.json(READINGS))
-    assert began_s - 3 < epoch_s(stored[0]["time"]) and stored[0]["rms_g"] == first["rms_g"]
+    corrected = next(each for each in stored if each["clock_unset"])
+    assert began_s < epoch_s(corrected["time"]) < time.time() and corrected["rms_g"] == first["rms_g"]
     assert {each["state"] for each in stored} == {"ok"}
 
 
