@@ -53,6 +53,8 @@ def test_an_acknowledgement_and_a_note_stay_text_and_reach_the_terminal(pump, pl
 def test_a_spectrum_has_a_cursor_that_tells_the_order(pump):
     chart = pump.locator("figure", has_text="Velocity spectrum")
     area = chart.locator(".u-over")
+    expect(pump.locator("#trends canvas").first).to_be_visible()  # so that nothing moves under the mouse
+    expect(pump.locator("#live canvas").first).to_be_visible()
     area.hover(position={"x": area.bounding_box()["width"] / 12.5 + 2, "y": 50})
     expect(chart.locator(".u-legend")).to_contain_text("(1.00× shaft)")
     chart.get_by_role("application").press("Shift+ArrowRight")

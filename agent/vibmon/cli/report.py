@@ -51,7 +51,8 @@ def report(
     if model and not files:
         raise VibmonError("--model judges recordings. Name some, or leave it out to report on the stored history.")
 
-    gc.disable()  # each collection would walk through all the libraries again, and there are few cycles to find
+    if not files:
+        gc.disable()  # each collection would walk through all the libraries again, and there are few cycles to find
 
     from vibmon.config import SensorConfig, configured_sensor, load
     from vibmon.report.page import render

@@ -48,10 +48,9 @@ def serve(
             typed = typer.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
             password.set_password(web.password_file, typed)
             return say(f"Wrote {web.password_file}. It holds from the next start of `vibmon serve`.")
-        fleet = broker_settings(broker, given_config) if broker else None
-        if fleet and broker == settings.mqtt.broker:
-            fleet = settings.mqtt
-        if fleet:
+        fleet = None
+        if broker:
+            fleet = settings.mqtt if broker == settings.mqtt.broker else broker_settings(broker, given_config)
             Endpoint.from_config(fleet)  # a mistake in its settings would never mend itself
         server = Server(web)
     except VibmonError as error:

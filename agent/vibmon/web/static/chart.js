@@ -116,7 +116,7 @@ class Chart {
         drag: { setScale: false, dist: 8 },
         points: { show: y.ticks.length ? false : undefined, size: 7 },
         bind: { dblclick: () => () => this.#zoom(null, null) },
-        ...(spectrum ? { dataIdx: (chart, _, index) => peakNear(chart, index) } : {}),
+        ...(spectrum ? { dataIdx: peakNear } : {}),
         ...(time ? { sync: { key: "time", filters: { pub: (type) => ["mousemove", "mouseleave"].includes(type) } } } : {}),
       },
       hooks: {
@@ -205,9 +205,9 @@ function annotate(chart, { levels, marks, states }) {
   ctx.restore();
 }
 
-function peakNear(chart, index) {
-  const [first, last] = [-SNAP_PX, SNAP_PX].map((px) => chart.posToIdx(chart.cursor.left + px / 2));
-  const values = chart.data.at(-1);
+function peakNear(chart, series, index, hz) {
+  const [first, last] = [-SNAP_PX, SNAP_PX].map((px) => chart.posToIdx(chart.valToPos(hz, "x") + px / 2));
+  const values = chart.data[series || chart.data.length - 1]; // the frequency is that of the line in front
   for (let near = first; near <= last; near++) if (values[near] > (values[index] ?? -1)) index = near;
   return index;
 }
