@@ -2,7 +2,7 @@
 
     python benchmarks/serve.py
 
-One pump's time-lapse is spread to a roll-up every ten minutes and a reading every second of the last nine hours, and
+One pump's time-lapse is spread to a roll-up every ten minutes and a reading every second of the last five hours, and
 copied to the other sensors, but for its waveforms. Times are from the request to the whole answer.
 Exits 0 when the goals are met.
 """
@@ -18,7 +18,7 @@ from serving import serving
 from vibmon.store.database import NODE, open_store
 
 SENSORS = [f"pump {number}" for number in range(32)]
-YEAR_S, WHOLE_S = 365 * 86_400, 9 * 3600
+YEAR_S, WHOLE_S = 365 * 86_400, 5 * 3600
 MAX_ANSWER_S, MAX_IDLE_MIB = 0.5, 100
 TRIES = 3
 
@@ -64,7 +64,7 @@ def measure(folder: Path) -> bool:
     slowest_s, sensor = 0.0, f"sensor={SENSORS[0]}"
     with serving("--data-dir", folder) as api:
         pid, newest = api.process.pid, api.get(f"/api/waveforms?{sensor}").json()[0]["id"]
-        trends = [f"trends?{sensor}&length_s={length_s}" for length_s in (YEAR_S, 30 * 86_400, 86_400, 8 * 3600, 3600)]
+        trends = [f"trends?{sensor}&length_s={length_s}" for length_s in (YEAR_S, 30 * 86_400, 86_400, 4 * 3600, 3600)]
         others = [f"{name}?{sensor}" for name in ("events", "waveforms", "waterfall")]
         for path in ("overview", *trends, *others, f"waveform?id={newest}"):
             before_s, answers = cpu_s(pid), [api.get(f"/api/{path}").raise_for_status() for _ in range(TRIES)]

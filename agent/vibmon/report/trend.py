@@ -13,58 +13,62 @@ from vibmon.store.rollups import FROM_READINGS, FROM_ROLLUPS, PERIOD_S, period_e
 from vibmon.store.span import Span
 
 POINTS = 400  # one for every two pixels
-FINE_PERIODS = 48  # up to eight hours are drawn from whole readings; more would be slow on a Pi
-COLUMNS = [name for name in FROM_READINGS if name not in ("health_signal", "health_residual", "model")]
+FINE_PERIODS = 24  # up to four hours are drawn from whole readings; more would be slow on a Pi
+INDEXES = ("om", "ri", "si", "fi", "di", "ni", "ns")  # the clusterer's
+UNPLOTTED = ("health_signal", "health_residual", "model")
 
-Trend = Mapping[str, NDArray[np.float64]]  # `at_s`, where each row begins, and `COLUMNS`
+Trend = Mapping[str, NDArray[np.float64]]  # `at_s`, where each row begins, and the columns of a roll-up
 
 _IN_SPAN = "sensor = ? AND time >= ? AND time < ?"
 
 
-def stored_trend(store: Store, span: Span, sensor: str) -> Trend:
-    connection = store.db.conn
-    rolled = _extent(connection, "rollups", sensor, Span(period_of(span.since) if span.since[4:] else "", span.until))
-    if not rolled:
-        return _as_trend(_rows(connection, "readings", sensor, _extent(connection, "readings", sensor, span)))
+def stored_trend(store: Store, span: Span, sensor: str, with_indexes: bool = True) -> Trend:
+    tables = _Tables(store.db.conn, sensor, with_indexes)
+    since = span.since if span.since == Span.since else period_of(span.since)
+    if not (rolled := tables.extent("rollups", Span(since, span.until))):
+        return tables.trend(tables.rows("readings", span))
+    # Readings are in the order of time alone, so they are searched only near the sensor's roll-ups.
     first, last = rolled
-    # The time-ordered readings are searched only near the roll-ups, which have an index for each sensor.
     span = Span(max(span.since, first), min(span.until, iso_time(epoch_s(last) + FINE_PERIODS * PERIOD_S)))
     pruned = f"SELECT 1 FROM rollups WHERE {_IN_SPAN} AND NOT whole"
-    if (
-        epoch_s(last) - epoch_s(first) <= FINE_PERIODS * PERIOD_S
-        and not connection.execute(pruned, [sensor, first, span.until]).fetchone()
-    ):
-        return _as_trend(_rows(connection, "readings", sensor, _extent(connection, "readings", sensor, span)))
-    recent = _extent(connection, "readings", sensor, Span(period_end(last), span.until))  # not rolled up yet
-    return _as_trend(_rows(connection, "rollups", sensor, rolled) + _rows(connection, "readings", sensor, recent, 1))
+    is_short = epoch_s(last) - epoch_s(first) <= FINE_PERIODS * PERIOD_S
+    if is_short and not store.db.execute(pruned, [sensor, first, span.until]).fetchone():
+        return tables.trend(tables.rows("readings", span))
+    recent = tables.rows("readings", Span(period_end(last), span.until), 1)  # not rolled up yet
+    return tables.trend(tables.rows("rollups", Span(first, span.until)) + recent)
 
 
 def readings_trend(connection: sqlite3.Connection, sensor: str) -> Trend:
     """From all of a table like the store's `readings`."""
-    return _as_trend(_rows(connection, "readings", sensor, _extent(connection, "readings", sensor, Span())))
+    tables = _Tables(connection, sensor, with_indexes=True)
+    return tables.trend(tables.rows("readings", Span()))
 
 
-def _extent(connection: sqlite3.Connection, table: str, sensor: str, span: Span) -> tuple[str, str] | None:
-    query = f"SELECT time FROM {table} WHERE {_IN_SPAN} ORDER BY time {{}} LIMIT 1"
-    first, last = (
-        connection.execute(query.format(order), [sensor, span.since, span.until]).fetchone()
-        for order in ("ASC", "DESC")
-    )
-    return first and (first[0], last[0])
+class _Tables:
+    """One sensor's readings and roll-ups."""
 
+    def __init__(self, connection: sqlite3.Connection, sensor: str, with_indexes: bool) -> None:
+        self._execute, self._sensor = connection.execute, sensor
+        self._columns = [name for name in FROM_READINGS if name not in UNPLOTTED + (() if with_indexes else INDEXES)]
 
-def _rows(
-    connection: sqlite3.Connection, table: str, sensor: str, extent: tuple[str, str] | None, points: int = POINTS
-) -> list[tuple[float, ...]]:
-    """A query for each row takes half the time of one GROUP BY, which has to sort."""
-    if not extent:
-        return []
-    sums = FROM_READINGS if table == "readings" else FROM_ROLLUPS
-    query = f"SELECT min(time), {', '.join(sums[name] for name in COLUMNS)} FROM {table} WHERE {_IN_SPAN}"
-    edges = map(iso_time, np.linspace(epoch_s(extent[0]), epoch_s(extent[1]) + 0.001, points + 1))
-    rows = (connection.execute(query, [sensor, since, until]).fetchone() for since, until in pairwise(edges))
-    return [(epoch_s(time), *values) for time, *values in rows if time]
+    def extent(self, table: str, span: Span) -> tuple[str, str] | None:
+        query = f"SELECT time FROM {table} WHERE {_IN_SPAN} ORDER BY time {{}} LIMIT 1"
+        first, last = (
+            self._execute(query.format(order), [self._sensor, span.since, span.until]).fetchone()
+            for order in ("ASC", "DESC")
+        )
+        return first and (first[0], last[0])
 
+    def rows(self, table: str, span: Span, points: int = POINTS) -> list[tuple[float, ...]]:
+        """A query for each row, since one GROUP BY would have to sort all that it sums."""
+        if not (extent := self.extent(table, span)):
+            return []
+        sums = FROM_READINGS if table == "readings" else FROM_ROLLUPS
+        query = f"SELECT min(time), {', '.join(sums[name] for name in self._columns)} FROM {table} WHERE {_IN_SPAN}"
+        edges = map(iso_time, np.linspace(epoch_s(extent[0]), epoch_s(extent[1]) + 0.001, points + 1))
+        rows = (self._execute(query, [self._sensor, since, until]).fetchone() for since, until in pairwise(edges))
+        return [(epoch_s(time), *values) for time, *values in rows if time]
 
-def _as_trend(rows: list[tuple[float, ...]]) -> Trend:
-    return dict(zip(["at_s", *COLUMNS], np.array(rows, float).reshape(-1, len(COLUMNS) + 1).T, strict=True))
+    def trend(self, rows: list[tuple[float, ...]]) -> Trend:
+        names = ["at_s", *self._columns]
+        return dict(zip(names, np.array(rows, float).reshape(-1, len(names)).T, strict=True))

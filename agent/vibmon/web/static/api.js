@@ -43,7 +43,7 @@ export function newest(show, fail) {
   let asked = 0;
   return (path, query) => {
     const number = ++asked;
-    const ifNewest = (act) => (outcome) => number === asked && (act(outcome), true);
+    const ifNewest = (act) => (outcome) => (number === asked && act(outcome), number === asked);
     return get(path, query).then(ifNewest(show), ifNewest(fail));
   };
 }

@@ -7,6 +7,7 @@ import { badge, choice, el, moment, update } from "./dom.js";
 const DAY_S = 86_400;
 const RANGES = [["1 min", 60], ["1 hour", 3600], ["Day", DAY_S], ["Week", 7 * DAY_S], ["Month", 30 * DAY_S], ["Year", 365 * DAY_S]];
 const [SHORTEST_S, LONGEST_S] = [30, 10 * 365 * DAY_S];
+const FIRST_RANGE_S = 30 * DAY_S; // a year is slow to read from an SD card
 const REFRESHES = 400; // in the length of a range: one for each point
 const SLOWEST_MS = 60_000;
 const EVENTS_A_PAGE = 15;
@@ -17,12 +18,14 @@ const axisChoice = (axes, chosen, choose) =>
   axes.length > 1 && choice("Axis", [...axes].map((axis) => [axis, axis]), chosen, choose);
 
 export function trends({ sensor }) {
-  // `until` is null while the range follows the present, and `length` until the server has said how much is stored.
-  let [length, until, shown, askedAt, news] = [null, null, null, 0, null];
+  // `until` is null while the range follows the present, and `length` for all that is stored.
+  let [length, until, shown, askedAt, news] = [FIRST_RANGE_S, null, null, 0, null];
   const charts = new Charts((low, high) => (low == null ? go(null, null) : go(high - low, high)));
   const [period, more] = [el("p.aside.period"), el("input", { type: "checkbox", onchange: () => load() })];
   const ask = newest((answer) => {
+    const isYoung = !shown && length === FIRST_RANGE_S && !(answer.plots[0]?.series[0].x[0] < answer.since + DAY_S);
     shown = answer;
+    if (isYoung) return go(null, null);
     if (until >= answer.now) until = null;
     update(period, `${moment(1000 * answer.since)} to ${until ? moment(1000 * answer.until) : "now"}. Drag across a plot to zoom in.`);
     charts.show(answer.plots, "Nothing was stored in this period.");
@@ -45,7 +48,7 @@ export function trends({ sensor }) {
     const [was, end] = [length ?? shown.until - shown.since, until ?? shown.until];
     go(was * scale, until || shift < 0 ? end + was * (shift + (scale - 1) / 2) : null);
   } }, sign);
-  const ranges = choice("Period", [...RANGES, ["All", null]], null, (chosen) => go(chosen, null));
+  const ranges = choice("Period", [...RANGES, ["All", null]], length, (chosen) => go(chosen, null));
   const steps = el("div.choice", {}, step("Earlier", "←", 1, -0.5), step("Zoom in", "+", 0.5, 0), step("Zoom out", "−", 2, 0), step("Later", "→", 1, 0.5));
   const node = el("section", { id: "trends" }, heading("Trends", ranges, steps), period, charts.node, el("label.more", {}, more, " Show the clusterer's indexes"));
   return {
