@@ -94,10 +94,11 @@ def test_the_server_keeps_no_heavy_library(plant):
     assert not [name for name in ("llvmlite", "sklearn", "matplotlib") if name in loaded]
 
 
-def test_a_trend_zooms_from_weeks_to_single_readings(tmp_path):
-    with Host(tmp_path, wall_s=time.time() - 21 * 86_400) as host:
+def test_a_trend_zooms_from_months_to_single_readings(tmp_path):
+    with Host(tmp_path, wall_s=time.time() - 105 * 86_400) as host:
         host.start()
-        host.run(2000, every_s=900, velocity_mm_s=1.0)
+        host.run(1000, every_s=8900, velocity_mm_s=1.0)
+        host.run(150, every_s=900, velocity_mm_s=1.0)
         host.run(60, velocity_mm_s=5.0)
     with serving("--data-dir", tmp_path) as api:
 
@@ -105,7 +106,8 @@ def test_a_trend_zooms_from_weeks_to_single_readings(tmp_path):
             plots = api.get("/api/trends", params={"sensor": "pump"} | period).json()["plots"]
             return [value for value in titled(plots)["Velocity"]["series"][0]["y"] if value]
 
-        assert 300 < len(velocity(length_s=365 * 86_400)) <= 401
+        assert 100 < len(velocity(length_s=365 * 86_400)) <= 401
+        assert 300 < len(velocity(length_s=90 * 86_400)) <= 401
         assert velocity(length_s=60, until_s=host.wall_s + 0.5) == [5.0] * 60
         assert velocity(length_s=3600, until_s=host.wall_s - 86_400) == [1.0] * 4
         overview = api.get("/api/overview").json()

@@ -14,6 +14,7 @@ from vibmon.store.span import Span
 
 POINTS = 400  # one for every two pixels
 FINE_PERIODS = 24  # up to four hours are drawn from whole readings; more would be slow on a Pi
+SAMPLED_FROM_S, SAMPLE_ONE_IN = 100 * 86_400, 5  # it does not divide a day, so every time of day has its turn
 INDEXES = ("om", "ri", "si", "fi", "di", "ni", "ns")  # the clusterer's
 UNPLOTTED = ("health_signal", "health_residual", "model")
 
@@ -22,7 +23,8 @@ Trend = Mapping[str, NDArray[np.float64]]  # `at_s`, where each row begins, and 
 _IN_SPAN = "sensor = ? AND time >= ? AND time < ?"
 
 
-def stored_trend(store: Store, span: Span, sensor: str, with_indexes: bool = True) -> Trend:
+def stored_trend(store: Store, span: Span, sensor: str, with_indexes: bool = True, quick: bool = False) -> Trend:
+    """With `quick`, a long period is drawn from a sample of its roll-ups."""
     tables = _Tables(store.db.conn, sensor, with_indexes)
     since = span.since if span.since == Span.since else period_of(span.since)
     if not (rolled := tables.extent("rollups", Span(since, span.until))):
@@ -35,7 +37,8 @@ def stored_trend(store: Store, span: Span, sensor: str, with_indexes: bool = Tru
     if is_short and not store.db.execute(pruned, [sensor, first, span.until]).fetchone():
         return tables.trend(tables.rows("readings", span))
     recent = tables.rows("readings", Span(period_end(last), span.until), 1)  # not rolled up yet
-    return tables.trend(tables.rows("rollups", Span(first, span.until)) + recent)
+    one_in = SAMPLE_ONE_IN if quick and epoch_s(last) - epoch_s(first) > SAMPLED_FROM_S else 1
+    return tables.trend(tables.rows("rollups", Span(first, span.until), one_in=one_in) + recent)
 
 
 def readings_trend(connection: sqlite3.Connection, sensor: str) -> Trend:
@@ -59,12 +62,14 @@ class _Tables:
         )
         return first and (first[0], last[0])
 
-    def rows(self, table: str, span: Span, points: int = POINTS) -> list[tuple[float, ...]]:
+    def rows(self, table: str, span: Span, points: int = POINTS, one_in: int = 1) -> list[tuple[float, ...]]:
         """A query for each row, since one GROUP BY would have to sort all that it sums."""
         if not (extent := self.extent(table, span)):
             return []
         sums = FROM_READINGS if table == "readings" else FROM_ROLLUPS
         query = f"SELECT min(time), {', '.join(sums[name] for name in self._columns)} FROM {table} WHERE {_IN_SPAN}"
+        if one_in > 1:  # the index answers this, so the other rows are never read
+            query += f" AND strftime('%s', time) / {PERIOD_S} % {one_in} = 0"
         edges = map(iso_time, np.linspace(epoch_s(extent[0]), epoch_s(extent[1]) + 0.001, points + 1))
         rows = (self._execute(query, [self._sensor, since, until]).fetchone() for since, until in pairwise(edges))
         return [(epoch_s(time), *values) for time, *values in rows if time]

@@ -1,5 +1,6 @@
 """The routes, and how a request becomes a typed query and an answer JSON. See docs/web.md."""
 
+import ctypes
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 20_000  # the longest note, with every character escaped
 THREADS = 2  # more would only take memory, and the daemon's processor time
 MOST_WAITING = 4  # reports and trainings, which take turns
+M_ARENA_MAX = -8  # from glibc's malloc.h
 DIGITS = 5  # of a plot's range: finer than a screen, or a cursor's read-out
 
 Query = TypeVar("Query")
@@ -41,7 +43,8 @@ class Login:
 
 
 def build_app(site: Site, password: Password | None, names: Iterable[str], port: int) -> Starlette:
-    door = Door(password)
+    door, libc = Door(password), ctypes.CDLL(None)
+    libc.mallopt(M_ARENA_MAX, 1)  # only the first heap can be trimmed in full
     quick, plots, slow = CapacityLimiter(THREADS), CapacityLimiter(1), CapacityLimiter(MOST_WAITING)
 
     def api(
@@ -58,7 +61,10 @@ def build_app(site: Site, password: Password | None, names: Iterable[str], port:
             query = await _query(request, kind, door)
             if limiter is slow and not slow.available_tokens:
                 raise HTTPException(503, "Several reports or trainings are waiting already. Try again in a minute.")
-            return await to_thread.run_sync(lambda: answer(view(site, query)), limiter=limiter)
+            response = await to_thread.run_sync(lambda: answer(view(site, query)), limiter=limiter)
+            if limiter is not quick:
+                libc.malloc_trim(0)  # it would keep 20 MiB of freed arrays
+            return response
 
         return Route(f"/api/{path}", endpoint, methods=[method])
 

@@ -107,7 +107,7 @@ def trends(site: Site, query: Period) -> object:
     span = Span(iso_time(since_s), iso_time(until_s))
     with open_store(site.folder) as store:
         sensor = store.pick_sensor(query.sensor)
-        trend, settings = stored_trend(store, span, sensor, query.indexes), stored_settings(store, sensor)
+        trend, settings = stored_trend(store, span, sensor, query.indexes, quick=True), stored_settings(store, sensor)
         blocks = list(stored_blocks(store, span, sensor, settings, POINTS)) if settings else []
         events, alerts = list(history.events(store, span, sensor)), _described(store, sensor).alerts
     plots = []
