@@ -1,6 +1,7 @@
 // The JSON API, as docs/web.md describes it.
 
-const PATIENCE_MS = 8000;
+const PATIENCE_MS = 8000; // before the connection counts as lost
+const PLOT_PATIENCE_MS = 120_000; // asking again sooner would only queue more work on a slow board
 let csrfToken;
 
 export class Refusal extends Error {
@@ -22,8 +23,8 @@ export async function request(url, options) {
   return answer;
 }
 
-export async function get(path, query) {
-  return (await request(address(path, query), { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+export async function get(path, query, patienceMs = PATIENCE_MS) {
+  return (await request(address(path, query), { signal: AbortSignal.timeout(patienceMs) })).json();
 }
 
 export async function session() {
@@ -44,6 +45,6 @@ export function newest(show, fail) {
   return (path, query) => {
     const number = ++asked;
     const ifNewest = (act) => (outcome) => (number === asked && act(outcome), number === asked);
-    return get(path, query).then(ifNewest(show), ifNewest(fail));
+    return get(path, query, PLOT_PATIENCE_MS).then(ifNewest(show), ifNewest(fail));
   };
 }
