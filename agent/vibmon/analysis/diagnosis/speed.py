@@ -17,6 +17,7 @@ HALF_ORDER_SHARE = 0.7  # a loose machine's half orders stay under this share of
 OTHER_SPEEDS = (0.22, 2.2)  # of the nameplate's: a drive turned right down, or a motor with half the poles
 RESOLVED_TURNS = 16  # in fewer, lines are so wide that some family always fits
 MAINS_HZ, MAINS_DRIFT = (50, 60), 0.002  # hum is no shaft
+HUM_LINES = 3  # with more, it is a two-pole motor that hardly slips
 CAGE_ORDERS = (0.35, 0.47)
 OWN_SHARE = 0.25  # of a slower family's score, which the stated speed needs from lines of its own
 
@@ -69,7 +70,7 @@ def _other_speeds(lines: Lines, stated_hz: float, bin_hz: float) -> list[_Family
 
 
 def _is_hum(family: _Family) -> bool:
-    return any(abs(family.hz / hz - 1) < MAINS_DRIFT for hz in MAINS_HZ)
+    return len(family.members) <= HUM_LINES and any(abs(family.hz / hz - 1) < MAINS_DRIFT for hz in MAINS_HZ)
 
 
 def _contradicts(other: _Family, near: _Family, lines: Lines) -> bool:
