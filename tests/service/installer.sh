@@ -28,7 +28,7 @@ fresh_checkout() { rm -rf /home/pi/vibmon && cp -r /checkout /home/pi/vibmon && 
 still_in_use() { [[ $(readlink /opt/vibmon/current) == "$release" && $(first_reading) == "$first" ]] && readings_flow && page_lists machine; }
 
 step "A host like a new Raspberry Pi, a broker that wants a password, and a stand-in for a phone"
-echo "127.0.0.1 $HOSTNAME" >>/etc/hosts
+echo "127.0.0.1 localhost $HOSTNAME" >>/etc/hosts
 useradd --create-home --groups dialout --shell /bin/bash pi && chmod 0700 /home/pi
 echo 'pi ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/pi
 systemctl mask --quiet mosquitto
