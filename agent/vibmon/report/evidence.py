@@ -64,7 +64,7 @@ class Evidence:
             for label, samples, colour in drawn
             if samples is not None and (spectrum := velocity_spectrum(samples[:, [axis]], self.rate_hz))
         ]
-        markers = sorted(self.diagnosis.markers, key=lambda marker: (not marker.named, marker.kind != "order"))
+        markers = sorted(self.diagnosis.markers, key=lambda marker: (not marker.named, marker.kind == "order"))
         marks = tuple(
             Mark(one.label, one.hz, State.ALARM if one.named else "muted" if one.kind == "order" else "violet")
             for one in markers

@@ -43,7 +43,7 @@ class Chart {
   #states = el("p.counts");
   #frame = el("div.frame", { tabindex: 0, role: "application", onkeydown: (event) => this.#key(event) });
   #resized = new ResizeObserver(() => this.#chart?.setSize(this.#size()));
-  #redraw = () => this.#chart.redraw(true, true);
+  #redraw = () => ((this.#shape = null), this.show(this.#plot));
   #plot; #chart; #shape; #view; #zoom;
 
   constructor(zoom) {

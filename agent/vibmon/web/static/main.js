@@ -54,7 +54,7 @@ function outdated(known) {
   const unknown = { verdict: "offline", headline: "No news" };
   const stands = (each) => ["warning", "alarm"].includes(each.verdict);
   const point = (each) => {
-    const words = stands(each) ? {} : { ...unknown, explanation: "This page has lost its connection to vibmon." };
+    const words = stands(each.summary) ? {} : { ...unknown, explanation: "This page has lost its connection to vibmon." };
     return { ...each, summary: { ...each.summary, ...words, tiles: [] } };
   };
   const machine = (each) => ({ ...each, ...(stands(each) ? {} : unknown), points: each.points.map(point) });
