@@ -131,8 +131,9 @@ class Learner:
 
     def _lead_up_blocks(self) -> int:
         """How many of the latest would count as the lead-up to even a sudden warning."""
-        seen = self._blocks.serial - self._first_serial
-        return min(int(LEAD_UP_S / BLOCK_WINDOWS / self._settings.window_s) + 1, seen // 4)
+        block_s = BLOCK_WINDOWS * self._settings.window_s
+        seen = self._progress.running_s / block_s if self._told.learning else self._blocks.serial - self._first_serial
+        return int(min(LEAD_UP_S / block_s + 1, seen / 4))
 
     def _due(self) -> bool:
         if self._told.model_lost:
