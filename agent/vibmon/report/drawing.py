@@ -83,7 +83,7 @@ class Sheet(Artist):
         pixels = np.asarray(renderer.buffer_rgba())  # type: ignore[no-untyped-call]
         pixels.fill(255)
         self.draw(renderer)
-        picture = Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE)  # a third of the size
+        picture = Image.fromarray(pixels).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)  # a third the size
         picture.save(image, "png", compress_level=3)
         return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
