@@ -5,6 +5,7 @@ import pytest
 
 from taught import DAY_S, Rig
 from vibmon.features.settings import FeatureSettings
+from vibmon.learning import progress
 from vibmon.reading import FLAGGED, State
 
 RATE_HZ = 200
@@ -57,13 +58,15 @@ def test_a_speed_that_comes_after_learning_can_be_accepted(fan, tell, speeds):
 
 
 @pytest.mark.parametrize("fault", ["clog", "friction"])
-def test_a_small_fans_fault_during_learning_is_a_warning_and_is_not_learned(fan, week, tell, fault):
-    fan.rig.start(**week | {"provisional_h": 0.1})  # its speed wanders for the whole 5 minutes of the recording
-    assert fan("small-fan/1-vd3-on", 2.5 * DAY_S)[-1].condition is State.OK
-    assert fan(f"small-fan/1-vd3-{fault}", 2 * DAY_S)[-1].condition in FLAGGED
+def test_a_small_fans_fault_during_learning_is_a_warning_and_is_not_learned(fan, week, tell, monkeypatch, fault):
+    day_s = 360  # its speed wanders for the whole 5 minutes of the recording, which the first model must see
+    monkeypatch.setattr(progress, "DAY_S", day_s)
+    fan.rig.start(provisional_h=day_s / 3600, running_h=day_s / 3600, days=4)
+    assert fan("small-fan/1-vd3-on", 2.5 * day_s)[-1].condition is State.OK
+    assert fan(f"small-fan/1-vd3-{fault}", 2 * day_s)[-1].condition in FLAGGED
     tell("accept", fails=True)
     fan("small-fan/1-vd3-on", 20)
     tell("resolve")
-    assert fan("small-fan/1-vd3-on", 7 * DAY_S)[-1].state is State.OK
+    assert fan("small-fan/1-vd3-on", 2.5 * day_s)[-1].state is State.OK
     assert fan.rig.teacher.learning is None
     assert share(fan(f"small-fan/1-vd3-{fault}", 100), State.OK) == 0

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from vibmon.config import LearningConfig
 from vibmon.features.settings import FeatureSettings, Floats
 from vibmon.learning.blocks import as_runs
@@ -65,7 +67,9 @@ class Lesson:
         day_ago_s = self._progress.last_ran_s - day_s(self._plan)
         settled = [attempt for attempt in self._attempts if attempt.watched_s <= day_ago_s]
         if settled and not self._repair:
-            day = self._runs(settled[-1].serial, ASSESSED_BLOCKS)
+            marks = [*self._attempts, self._progress.attempt(self._task.serials.stop - 1)]
+            day_ago = np.interp(day_ago_s, [mark.watched_s for mark in marks], [mark.serial for mark in marks])
+            day = self._runs(int(day_ago), ASSESSED_BLOCKS)
             if left := self._left_behind(settled, day):
                 self._go_back(*left, day)
                 return None
