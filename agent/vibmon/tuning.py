@@ -14,13 +14,12 @@ TILTED_G = 0.09  # turned by 5°, which can already halve a tone on one axis
 SMOOTH_DB = 1.2  # RMS of tones and resonances above a smooth curve; running machines show twice this and more
 SENSOR_NOISE_DB = -60.0  # 1 mg/√Hz: a smooth spectrum below this is only the sensor, whatever else is known
 REST_DB = 12.0  # faults make a machine up to 6 dB quieter, but for a lost belt; a neighbour is 15 and more below
+START_DB = 5.0  # a step in level as large as this is a start or a stop
 RARE_SHARE = 0.02  # running that is rarer than this is the tail of a ramp
 
 # Modes and subspaces
 STEADY_WINDOWS = 8  # in a block: neighbouring windows are too alike to count as separate evidence
-KNOCK_DB = 5.0  # a window this far above its block's median held a knock
 MODE_GAP_DB = 3.5  # RMS over the features: a change of load stays below this, and a change of speed does not
-TONE_GAP_DB = 8.0  # or this much up in some bands and down in others, as when tones move to the next band
 AMPLE_BLOCKS = 200  # with more, modes are split until each holds its tones steady, so that a rise in one shows
 FINE_BLOCKS = 24  # but only a mode with this many
 SPEED_GROUPS = 8  # a drive's modes share the slow variance that this many groups of them have in common
@@ -54,6 +53,7 @@ MAX_SLIP = 0.045  # of an induction motor's speed from idling to full load, or a
 DB_PER_DECADE = 40.0  # of speed: unbalance forces rise with its square
 ZONES = 5  # stretches of the spectrum whose mean levels are compared, since damage may lift only one
 DAMAGE_DB = 5.0  # in RMS or one such zone, beyond what the speed explains
+RESONANCE_DB = 8.0  # more in velocity, which rests on one tone that a pass through a resonance lifts
 IMPACTS_DB = 1.5  # in the kurtosis of the jerk
 SETTLE_S = 3.0  # inrush and clatter pass in this time, and a sensor in someone's hand is put down
 RAMP_S = 120.0  # the longest start or coast-down

@@ -19,7 +19,7 @@ def steady_running(samples: Floats) -> Floats:
     """Of a long window that holds a start or a stop, the longest stretch at full speed. Any other is left whole."""
     levels = levels_db(samples)
     full_db = np.quantile(levels, 0.9)
-    if levels.min() > full_db - tuning.KNOCK_DB:
+    if levels.min() > full_db - tuning.START_DB:
         return samples
     edges = np.flatnonzero(np.diff(levels > full_db - tuning.MODE_GAP_DB, prepend=False, append=False)).reshape(-1, 2)
     start, stop = edges[np.argmax(edges[:, 1] - edges[:, 0])]

@@ -71,8 +71,7 @@ def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDAr
     broad_db = np.sqrt(max(np.mean(difference**2 - variance) - chance, 0))
     # Where the tones barely stand out, a new speed changes the spectrum by no more than their height.
     tones_db = structure_db(blocks.settings, points.mean(axis=0), blocks.lengths[members].sum())[1]
-    moved_db = min(np.sort(way * difference - 3 * np.sqrt(variance))[-3:].mean() for way in (1, -1))
-    gap = max(broad_db / np.clip(tones_db, tuning.SMOOTH_DB, tuning.MODE_GAP_DB), moved_db / tuning.TONE_GAP_DB)
+    gap = broad_db / np.clip(tones_db, tuning.SMOOTH_DB, tuning.MODE_GAP_DB)
     if gap <= 1 and finely:  # on the few most restless bands alone: three for each axis
         side, difference, variance = halves(np.argsort(points.var(axis=0) - noise)[-9:])
         gap = np.sort(np.abs(difference) - 3 * np.sqrt(variance))[-3:].mean() / tuning.MODE_GAP_DB

@@ -1,4 +1,4 @@
-"""Choosing what to learn from: blocks of steady running, without knocks, starts, stops or rest."""
+"""Choosing what to learn from: blocks of steady running, without starts, stops or rest."""
 
 from collections.abc import Sequence
 from itertools import compress, pairwise
@@ -30,7 +30,6 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
     """Sort `runs` of consecutive windows into rest and modes of running."""
     cut = thin([block for run in runs if len(run) >= SHORTEST_BLOCK for block in _cut(run, settings)], MAX_BLOCKS)
     _require(sum(map(len, cut)), MIN_WINDOWS, "usable", settings)
-    cut = _without_knocks(cut, settings)
     unsteadiness = np.array(list(map(_unsteadiness, cut)))
     limit = max(1, np.quantile(unsteadiness, 0.6))  # a machine that is never steady is learned as it is
     blocks = Blocks([block for block, value in zip(cut, unsteadiness, strict=True) if value <= limit], settings)
@@ -81,18 +80,6 @@ def _jumps_db(windows: Floats, settings: FeatureSettings) -> Floats:
     return np.sqrt(
         np.maximum(steps - (1 + 4 * tuning.NOISE_SIGMAS / np.sqrt(settings.pattern_size)) * np.median(steps), 0)
     )
-
-
-def _without_knocks(blocks: list[Floats], settings: FeatureSettings) -> list[Floats]:
-    """Knocks are left out, unless they come so often that they must be learned."""
-    calm = []
-    for block in blocks:
-        loudness = np.column_stack(
-            [settings.spectrum_db(block).mean(axis=(1, 2), dtype=np.float32), block[:, LEVEL_DB]]
-        )
-        usual = np.all(loudness < np.median(loudness, axis=0) + tuning.KNOCK_DB, axis=1)
-        calm.append(block if usual.all() or usual.sum() < SHORTEST_BLOCK else block[usual])
-    return calm if sum(map(len, calm)) > (1 - tuning.BURST_SHARE / 2) * sum(map(len, blocks)) else blocks
 
 
 def _unsteadiness(block: Floats) -> float:

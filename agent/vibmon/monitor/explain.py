@@ -96,8 +96,7 @@ def _signs(model: Model, seen: Measurement, reference: Reference) -> Explanation
         mode=reference.mode,
         speed_ratio=reference.ratio,
         noisier=bool(zone_rises.max() > allowed_db),
-        # Velocity rests on one tone, which a pass through a resonance lifts.
-        louder=bool(max(level_rise, velocity_rise - tuning.TONE_GAP_DB) > allowed_db),
+        louder=bool(max(level_rise, velocity_rise - tuning.RESONANCE_DB) > allowed_db),
         impacts=bool(np.max(settings.impulsiveness_db(features) - usual_impacts) > tuning.IMPACTS_DB),
     )
 

@@ -39,7 +39,7 @@ class Motion:
             self._quiet.clear()
             return level_db > model.stopped_db
         # The level alone cannot say: a fault can make a machine quieter, but leaves it some tones.
-        if self._quiet and abs(level_db - self._quiet[-1].item(LEVEL_DB)) > tuning.KNOCK_DB:
+        if self._quiet and abs(level_db - self._quiet[-1].item(LEVEL_DB)) > tuning.START_DB:
             self._quiet.clear()
         self._quiet.append(features)
         mean = np.mean(self._quiet, axis=0)
