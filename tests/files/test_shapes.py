@@ -186,6 +186,20 @@ def test_refused_alike(read, name):
         on_a_wire(text)
 
 
+@pytest.mark.parametrize(("lag", "gain"), [(0, 1), (-0.8, 1), (2, 1), (np.pi, 1), (1, 5)])
+@pytest.mark.parametrize("tone_hz", [5, 24])
+def test_two_sensors_on_one_machine_are_never_one(read, lag, gain, tone_hz):
+    """They share a level and a tone, so one's values seem to follow on from the other's."""
+    phases = 2 * np.pi * tone_hz * np.arange(COUNT)[:, None] / 200 + [0, 1, 2]
+    shaking = 0.05 * np.hstack([np.sin(phases), gain * np.sin(phases + lag)])
+    rows = np.tile([0.02, -0.03, 1], 2) + shaking + np.random.default_rng(0).normal(0, 0.004, shaking.shape)
+    text = "".join(",".join(f"{value:.4f}" for value in row) + "\n" for row in rows)
+    with pytest.raises(VibmonError, match="--columns"):
+        read(text, counts_per_g=1, rate_hz=200)
+    with pytest.raises(VibmonError, match="--columns"):
+        on_a_wire(text)
+
+
 @pytest.mark.parametrize("name", ["an axis a line", "headings, gyroscope first", "a line a sensor, in cells"])
 def test_a_wire_may_be_joined_at_any_byte(name):
     text = printed(READ[name], truth := machine(3))

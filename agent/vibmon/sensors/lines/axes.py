@@ -18,6 +18,7 @@ SUMMARY = re.compile(r"\b(abs|absolute|total|norm|rms|resultant|sum)\b")
 BEYOND_ANY_AXIS = 1 << 24  # the largest count of a 24-bit converter
 MAX_MISFIT = 4.5
 OFF_BEAT_MISFIT = 1.5  # for three columns that do not begin a set of three
+SAME_LEVEL = 0.3  # of gravity; another three that rest so near are a second sensor, however hard they shake
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,7 @@ def find_axes(columns: Sequence[Column], wanted: str | None, expected: int | Non
     physics.refuse_spectrum(columns)
     usable = [each for each in columns if not each.named_otherwise]
     if wanted:
-        picked = [columns[index] for index in chosen(columns, wanted)]
-        batch = _batch([each for each in columns if each.numeric and _stem(each) == _stem(picked[0])])
-        first = list(batch.columns[: batch.count]) if batch else []
-        if batch and all(each in first for each in picked):
-            starts = range(0, len(batch.columns), batch.count)
-            return Axes([batch.columns[start + first.index(each)] for start in starts for each in picked], len(picked))
-        axes: Axes | None = Axes(picked, len(picked))
+        axes: Axes | None = _as_chosen(columns, [columns[index] for index in chosen(columns, wanted)])
     else:
         axes = _by_letters(usable, families) if (families := _families(usable)) else _without_letters(usable, expected)
     if not axes:
@@ -58,6 +53,15 @@ def find_axes(columns: Sequence[Column], wanted: str | None, expected: int | Non
         others = [each for each in columns if each.form == axes.columns[0].form and each not in axes.columns]
         physics.refuse_turns(axes.columns, others, bool(wanted))
     return axes
+
+
+def _as_chosen(columns: Sequence[Column], picked: list[Column]) -> Axes:
+    """A choice among the first of several samples on a line holds for them all."""
+    batch = _batch([each for each in columns if each.numeric and _stem(each) == _stem(picked[0])])
+    if batch and set(picked) <= set(batch.columns[: batch.count]):
+        starts = range(0, len(batch.columns), batch.count)
+        return Axes([batch.columns[at + batch.columns.index(each)] for at in starts for each in picked], len(picked))
+    return Axes(picked, len(picked))
 
 
 def _stem(column: Column) -> tuple[int, str]:
@@ -112,7 +116,7 @@ def _without_letters(usable: Sequence[Column], expected: int | None) -> Axes | N
     groups = defaultdict(list)
     for each in found:
         groups[_stem(each)].append(each)
-    if len(groups) == 1 and len(found) > MAX_AXES and (batch := _batch(found)):
+    if len(groups) == 1 and (batch := _batch(found)):
         return batch
     each_named = all(each.named_acceleration for each in found) and len({each.title for each in found}) == len(found)
     if (len(groups) == 1 and len(found) == expected) or (each_named and 0 < len(found) <= MAX_AXES):
@@ -122,16 +126,14 @@ def _without_letters(usable: Sequence[Column], expected: int | None) -> Axes | N
     slow = found[1:] if few and len({each.whole for each in found}) == 1 else []
     found = [each for each in found if each in slow or not _is_clock(each)]
     named = all(each.named_acceleration for each in found)
-    triples = []
-    for group in ([each for each in group if each in found] for group in groups.values()):
-        moving = np.cumsum([0, *(each.changes and each.whole == group[-1].whole for each in group)])
-        triples += [(moving[at] % MAX_AXES > 0, group[at : at + MAX_AXES]) for at in range(len(group) - MAX_AXES + 1)]
-    if len(found) > MAX_AXES and named and len(triples) == 1:
-        return Axes(triples[0][1], MAX_AXES)
-    if len(found) > MAX_AXES and (axes := _by_gravity(triples)):
-        return axes
-    if len(found) > MAX_AXES:  # and none holds gravity, but perhaps only the axes change
-        found = [each for each in found if each.changes]
+    if len(found) > MAX_AXES:
+        triples = []
+        for group in ([each for each in group if each in found] for group in groups.values()):
+            moving = np.cumsum([0, *(each.changes and each.whole == group[-1].whole for each in group)])
+            triples += [(moving[at] % MAX_AXES > 0, group[at : at + MAX_AXES]) for at in range(len(group) - 2)]
+        if axes := Axes(triples[0][1], MAX_AXES) if named and len(triples) == 1 else _by_gravity(triples):
+            return axes
+        found = [each for each in found if each.changes]  # none holds gravity, but perhaps only the axes change
     elif not any(each.title for each in found) and any(not each.whole and each.changes for each in found):
         found = [each for each in found if not each.whole or len(set(each.numbers)) > physics.MAX_TAGS]
     doubtful = len(found) > 1 and found[0].whole and not found[0].title and physics.is_stuck(found)
@@ -157,4 +159,8 @@ def _by_gravity(triples: Sequence[tuple[bool, list[Column]]]) -> Axes | None:
     best, second, *_ = sorted([*misfits, math.inf, math.inf])
     if not best < min(MAX_MISFIT, second - 1):
         return None
-    return Axes(triples[misfits.index(best)][1], MAX_AXES, by_gravity=True)
+    found = triples[misfits.index(best)][1]
+    level, apart = physics.stacked(found).mean(axis=0), (physics.stacked(t) for _, t in triples if not {*t} & {*found})
+    if any(len(each) and math.dist(each.mean(axis=0), level) < SAME_LEVEL * math.hypot(*level) for each in apart):
+        return None
+    return Axes(found, MAX_AXES, by_gravity=True)
