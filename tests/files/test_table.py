@@ -21,8 +21,16 @@ def test_any_numbers_come_back(save, values, separator, header):
     names = [f"{'f' if header else 'column '}{number + 1}" for number in range(values.shape[1])]
     rows = [names] * header + [map(repr, row) for row in values.tolist()]
     found, read = read_table(save("\n".join(map(separator.join, rows))))
-    assert found == names
-    np.testing.assert_allclose(read, values, rtol=5e-16, atol=1e-280)
+    assert (found, read.tolist()) == (names, values.tolist())
+
+
+@pytest.mark.parametrize(
+    ("row", "mark"), [("{!r};{:.18e}", ","), ('"{!r}","{:+}"', ","), ('{{"p": {}, "q": {}}}', ".")]
+)
+def test_every_digit_counts_in_any_dialect(save, row, mark):
+    random = np.random.default_rng(0)
+    values = (random.normal(size=(300, 2)) * 10.0 ** random.integers(-30, 8, (300, 2))).tolist()
+    assert read_table(save("\n".join(row.format(*each).replace(".", mark) for each in values)))[1].tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -55,7 +63,9 @@ def test_a_quote_far_down(save):
     assert read_table(save("note,p\n" + "a,1\n" * 2000 + '"b, c",2\n'))[1].sum() == 2002
 
 
-@pytest.mark.parametrize("row", ["1,", "1,n/a", "1,nan", "1,inf", "1,about 2", "1,2,3", "1", "#DIV/0!,2", "x,y"])
+@pytest.mark.parametrize(
+    "row", ["1,", "1,n/a", "1,nan", "1,inf", "-inf,-inf", "1,about 2", "1,2,3", "1", "#DIV/0!,2", "x,y"]
+)
 def test_a_bad_row_is_named(save, row):
     with pytest.raises(VibmonError, match="line 4: "):
         read_table(save(f"p,q\n1,2\n3,4\n{row}\n5,6\n7,8\n"))

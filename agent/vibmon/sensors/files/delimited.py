@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise, takewhile, zip_longest
@@ -12,7 +12,7 @@ import numpy as np
 from vibmon.errors import VibmonError
 from vibmon.sensors.lines.names import CELL_CHARS, DATE, DRESSED, MISSING, Column, is_unit, mostly
 from vibmon.sensors.lines.printed import MAX_VALUES, Layout, Rows
-from vibmon.sensors.lines.scanner import COMMA, COUNT, EMPTY, END, FIRST, START, UNREADABLE, padded, scan_cells
+from vibmon.sensors.lines.scanner import COMMA, COUNT, EMPTY, END, FIRST, START, UNREADABLE, Scan, padded, scan_cells
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}  # a tie goes to the first
 REMARK = re.compile(r"""["\s]*(?:#(?:[^0-9]|$)|//|%|```|(?i:totals?|sum|average|mean):?"?\s*(?:[,;|\t]|$))""")
@@ -28,15 +28,13 @@ Row = list[str]
 @dataclass(frozen=True)
 class TableReader:
     separator: str
-    mark: int
     bounds: tuple[int, int]  # the last column that every whole row fills, and the first that none has
     header: str
     wanted: Sequence[int]
     axes: int
-    digits: int
 
-    def __call__(self, data: bytes) -> Rows:
-        lines, values = scan_cells(padded(data), ord(self.separator), self.mark, self.digits)
+    def __call__(self, data: bytes, scan: Scan) -> Rows:
+        lines, values, _ = scan
         cells, starts = _picked(lines, values, [*self.wanted, *self.bounds]), lines[:, START]
         failed, filled = np.isinf(cells[: self.axes]), (cells[: self.axes] != EMPTY).any(axis=0)
         unreadable, kept = failed.any(axis=0) | (cells[-2] == EMPTY) | np.isfinite(cells[-1]), ~failed.all(axis=0)
@@ -54,10 +52,11 @@ class TableReader:
         return Rows(cells[:-2].compress(kept, axis=1).T, starts[kept], starts[chatter & ~kept], len(data))
 
 
-def find_table(data: bytes) -> Layout[Callable[[bytes], Rows]] | None:
+def find_table(data: bytes) -> Layout[TableReader] | None:
     """None if the lines are what a program prints, and no table."""
     separator = _separator(data)
-    lines, values = scan_cells(padded(data), ord(separator), COMMA, 0)
+    scan = partial(scan_cells, ord(separator))
+    lines, values, _ = scan(padded(data), COMMA, 0)
     texts = [data[start:end].decode() for start, end in lines[:, [START, END]].tolist()]
     rows = [_cells(text, separator) for text in texts]
     has_value = np.add.reduceat(np.append(~np.isinf(values), False), lines[:, FIRST])
@@ -84,11 +83,8 @@ def find_table(data: bytes) -> Layout[Callable[[bytes], Rows]] | None:
     above = {at: _aligned(texts[at], separator, width, dense[-1], clocks) for at in range(steady[0])}
     header = {at: row for at, row in above.items() if row and at not in data_rows}
     titles_at = _titles_line(header)
-    wordy = {
-        at: each.cells
-        for at, each in enumerate(bare)
-        if any(each.cells) and not (is_date[at] or (at in dense and each.numeric))
-    }
+    numeric = {at for at in dense if bare[at].numeric}
+    wordy = {at: cells for at, cells in enumerate(body) if any(cells) and not is_date[at] and at not in numeric}
     odd = {at for at in range(steady[0], steady[-1]) if any(rows[at]) and len(rows[at]) != width}
     interrupted = len(odd if titles_at is None else odd - {*steady}) > max(STEADY_ROWS, len(steady) / 10)
     unread = set(wordy) & set(dense) or all(is_date[at] for at in dense)
@@ -101,7 +97,7 @@ def find_table(data: bytes) -> Layout[Callable[[bytes], Rows]] | None:
     start = lines[next(at for at in data_rows if titles_at is None or at > titles_at), START]
     kind = f"text, separated by {SEPARATORS[separator]}" if width > 1 else "text, a value a line"
     titles = "" if titles_at is None else texts[titles_at]
-    return Layout(kind, columns, start, mark, partial(TableReader, separator, mark, bounds, titles))
+    return Layout(kind, columns, start, mark, scan, partial(TableReader, separator, bounds, titles))
 
 
 def is_remark(line: str) -> bool:
@@ -146,7 +142,7 @@ def _separator(data: bytes) -> str:
         # 0,25 is one number or two. A header settles it, or else a zero that no integer would have.
         return ";" if "," not in spoken[0] or re.search(r"(?m)^\s*-0,|,0\d|\d[eE]", "\n".join(later)) else ","
     text = padded("\n".join([*later, ""]).encode())
-    found = {each: scan_cells(text, ord(each), COMMA, 0)[1] for each in SEPARATORS}
+    found = {each: scan_cells(ord(each), text, COMMA, 0)[1] for each in SEPARATORS}
     read = {each: round(3 * (~np.isinf(values)).sum() / max(len(later), 1)) for each, values in found.items()}
     return max(found, key=lambda each: (read[each], -(found[each] == UNREADABLE).sum()))
 

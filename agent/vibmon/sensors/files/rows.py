@@ -1,7 +1,8 @@
 """The rows of a text file, as numbers, a block of whole lines at a time."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from vibmon.sensors.files.delimited import find_table, is_remark
 from vibmon.sensors.files.source import SAMPLE_ROWS
 from vibmon.sensors.files.stored import StoredFile
 from vibmon.sensors.lines.printed import Layout, Rows, understand
-from vibmon.sensors.lines.scanner import MAX_QUOTED, NEWLINE, plain
+from vibmon.sensors.lines.scanner import MAX_QUOTED, NEWLINE, Scan, padded, plain
 
 BLOCK_CHARS = 1_000_000
 MAX_LINE_CHARS = 100_000
 SAMPLE_CHARS = 400_000  # fewer lines of a wide table are enough to show its shape
 
-Reader = Callable[[bytes], Rows]
+Reader = Callable[[bytes, Scan], Rows]
+QuotedRows = Iterator[tuple[Rows, Callable[[int], str]]]  # each block's, and what quotes the line at a start in it
 
 
 def find_layout(file: StoredFile) -> tuple[Layout[Reader], str]:
@@ -31,17 +33,16 @@ def find_layout(file: StoredFile) -> tuple[Layout[Reader], str]:
     return layout, data[: layout.start].decode()
 
 
-def read_rows(file: StoredFile, start: int, read: Reader) -> Iterator[tuple[Rows, Callable[[int], str]]]:
-    """The rows of each block from byte `start` on, and what quotes the line at a start in it."""
+def read_rows(file: StoredFile, layout: Layout[Reader], wanted: Sequence[int], axes: int, digits: int) -> QuotedRows:
+    """The first `axes` of the `wanted` columns make a row a sample. `digits` is as `read_time` takes it."""
+    read, start = layout.reader(wanted, axes), layout.start
     for number, block in _blocks(file):
         number, data, start = number + block.count(b"\n", 0, start), block[start:], 0
+        yield read(data, layout.scan(padded(data), layout.mark, digits)), partial(_quote, data, number)
 
-        def quote(at: int, data: bytes = data, number: int = number) -> str:
-            return (
-                f"line {number + data.count(NEWLINE, 0, at):,}: {data[at : data.index(NEWLINE, at)].decode()[:100]!r}"
-            )
 
-        yield read(data), quote
+def _quote(data: bytes, number: int, at: int) -> str:
+    return f"line {number + data.count(NEWLINE, 0, at):,}: {data[at : data.index(NEWLINE, at)].decode()[:100]!r}"
 
 
 def _blocks(file: StoredFile) -> Iterator[tuple[int, bytes]]:

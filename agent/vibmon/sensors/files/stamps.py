@@ -30,9 +30,8 @@ class Stamps:
     def block(self, rows: np.ndarray, axes: int) -> Block:
         """From rows that each hold one sample or several, and then the stamp's columns."""
         samples, stamps = np.hsplit(rows, [rows.shape[1] - len(self.indexes)])
-        return Block(
-            samples.reshape(-1, axes), self.read(stamps).repeat(samples.shape[1] // axes) if self.clock else None
-        )
+        times = self.read(stamps).repeat(samples.shape[1] // axes) if self.clock else None
+        return Block(samples.reshape(-1, axes), times)
 
 
 def find_stamps(name: str, axes: Axes, columns: Sequence[Column], first: Callable[[Stamps], np.ndarray]) -> Stamps:
@@ -68,8 +67,8 @@ def _times(column: Column, first: Callable[[Stamps], np.ndarray]) -> Stamps:
         if zone := ZONE.search(last):
             epoch_s = (1.0 if zone[1] == "-" else -1.0) * (3600 * int(zone[2] or 0) + 60 * int(zone[3] or 0))
     # Some programs drop a fraction's trailing zeros, others its leading ones. The wrong reading runs backwards.
-    lengths = set(map(len, re.findall(r":\d+[.,](\d+)|$", " ".join(column.cells))[:-1])) or {0}
-    both = [Stamps([column.number - 1], Clock(column.label, 1.0, epoch_s), digits=n) for n in (0, max(lengths))]
+    longest = max(map(len, re.findall(r":\d+[.,](\d+)", " ".join(column.cells))), default=0)
+    both = [Stamps([column.number - 1], Clock(column.label, 1.0, epoch_s), digits=n) for n in (0, longest)]
     return min(both, key=lambda stamps: np.count_nonzero(np.diff(stamps.read(first(stamps))) < 0))
 
 

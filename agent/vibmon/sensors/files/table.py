@@ -1,6 +1,7 @@
 """Any table of numbers, whole and in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,8 @@ def _parquet(file: StoredFile, wanted: str | None) -> tuple[list[Column], np.nda
 
 
 def _text(file: StoredFile, wanted: str | None) -> tuple[list[Column], np.ndarray]:
+    import polars as pl
+
     from vibmon.sensors.files.delimited import refuse_grouping
     from vibmon.sensors.files.rows import find_layout, read_rows
 
@@ -48,9 +51,18 @@ def _text(file: StoredFile, wanted: str | None) -> tuple[list[Column], np.ndarra
     columns = _picked(file, layout.columns, wanted)
     refuse_grouping(columns, layout.mark)
 
+    def exact_scan(data: np.ndarray, mark: int, digits: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scanner rounds well enough for a float32 sample, but can miss a float64's last digit."""
+        lines, values, spans = layout.scan(data, mark, digits)
+        texts = pl.lit(data.tobytes()).bin.slice(pl.Series(spans[:, 0]), pl.Series(spans[:, 1] - spans[:, 0]))
+        numbers = texts.cast(pl.String).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        exact = pl.select(numbers).to_series().to_numpy()  # NaN for a time, and where there is no number
+        return lines, np.where(np.isfinite(exact), exact, values), spans
+
     def blocks() -> Iterator[np.ndarray]:
-        reader = layout.reader([each.number - 1 for each in columns], len(columns), 0)
-        for (values, starts, wordy, _), quote in read_rows(file, layout.start, reader):
+        indexes = [each.number - 1 for each in columns]
+        rows = read_rows(file, replace(layout, scan=exact_scan), indexes, len(indexes), 0)
+        for (values, starts, wordy, _), quote in rows:
             if len(bad := starts[~np.isfinite(values).all(axis=1)]):
                 fault = f"each of {listing(columns)} needs one plain, finite number"
                 raise VibmonError(f"{fault}, unlike {quote(bad[0])}. Correct it, or remove the row.")

@@ -1,19 +1,18 @@
 """Recordings saved as text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from vibmon.errors import VibmonError
 from vibmon.sensors.files.delimited import refuse_grouping
-from vibmon.sensors.files.rows import find_layout, read_rows
+from vibmon.sensors.files.rows import QuotedRows, find_layout, read_rows
 from vibmon.sensors.files.source import Source, warn
 from vibmon.sensors.files.stamps import Stamps, find_stamps
 from vibmon.sensors.files.stored import StoredFile
 from vibmon.sensors.lines.axes import find_axes
 from vibmon.sensors.lines.names import acceleration_unit, stated_unit, time_unit_s
-from vibmon.sensors.lines.printed import Rows
 from vibmon.sensors.lines.scanner import COMMA
 from vibmon.units import Unit
 
@@ -32,13 +31,13 @@ def text_source(file: StoredFile, wanted: str | None) -> Source:
     layout, preamble = find_layout(file)
     axes = find_axes(layout.columns, wanted)
     refuse_grouping(axes.columns, layout.mark)
-    picked, start, reader = axes.indexes, layout.start, layout.reader
+    picked, count = axes.indexes, axes.count
 
-    def rows(stamps: Stamps) -> Iterator[tuple[Rows, Callable[[int], str]]]:
-        return read_rows(file, start, reader([*picked, *stamps.indexes], len(picked), stamps.digits))
+    def rows(stamps: Stamps) -> QuotedRows:
+        return read_rows(file, layout, [*picked, *stamps.indexes], len(picked), stamps.digits)
 
     stamps = find_stamps(file.name, axes, layout.columns, lambda each: next(rows(each))[0].values[:, len(picked) :])
-    first, count = next(rows(stamps))[0], axes.count
+    first, _ = next(rows(stamps))
     per_byte = len(first.values) * len(picked) / count / max(first.used, 1)
     return Source(
         kind=layout.kind
@@ -53,7 +52,7 @@ def text_source(file: StoredFile, wanted: str | None) -> Source:
     )
 
 
-def _checked(file: StoredFile, blocks: Iterator[tuple[Rows, Callable[[int], str]]]) -> Iterator[np.ndarray]:
+def _checked(file: StoredFile, blocks: QuotedRows) -> Iterator[np.ndarray]:
     """Refuse a file in which many rows cannot be read, and mention a few. A logger's own `nan` is read as meant."""
     total = unreadable = passed_over = 0
     example = note = ""

@@ -16,7 +16,7 @@ import numpy as np
 from vibmon.errors import VibmonError
 from vibmon.sensors.lines import scanner
 from vibmon.sensors.lines.names import CELL_CHARS, MAX_AXES, TIME, Column, is_unit
-from vibmon.sensors.lines.scanner import COUNT, END, FIRST, FULL, SHAPE, START, gather, padded, scan_lines
+from vibmon.sensors.lines.scanner import COUNT, END, FIRST, FULL, SHAPE, START, Scan, gather, padded, scan_lines
 
 MAX_VALUES = 2048
 LEAST_SHARE = 0.1  # of the commonest form's lines; a rarer form is chatter
@@ -40,28 +40,26 @@ class Layout(Generic[Reader_co]):
     columns: Sequence[Column]
     start: int  # the byte at which the data begins
     mark: int  # the decimal mark
-    # From the wanted columns, how many of those are axes, and the `digits` of `read_time`: what reads each block.
-    reader: Callable[[Sequence[int], int, int], Reader_co]
+    scan: Callable[[np.ndarray, int, int], Scan]  # with the arguments of `scan_lines`
+    reader: Callable[[Sequence[int], int], Reader_co]  # from the wanted columns, and how many of those are axes
 
 
 class Gatherer:
     """`forms` and `known` are as `gather` takes them, with each form's first start for its END."""
 
-    def __init__(
-        self, forms: np.ndarray, known: np.ndarray, mark: int, wanted: Sequence[int], axes: int, digits: int
-    ) -> None:
+    def __init__(self, forms: np.ndarray, known: np.ndarray, wanted: Sequence[int], axes: int) -> None:
         places = [(form, at) for form, count in enumerate(forms[:, COUNT]) for at in range(count)]
         picks = [places[index] for index in wanted]
         order = sorted({form for form, _ in picks}, key=lambda form: forms[form, END])
         lettered = list(dict.fromkeys(form for form, _ in picks[:axes]))
         if len(order) == len(lettered) == MAX_AXES:  # a wire may have been joined in mid-sample
             order = lettered if order[order.index(lettered[0]) - 1] == lettered[-1] else lettered[::-1]
-        self.steps, self.state = forms[order], np.array([0, 0, 0, 0, 1 << 62, mark, digits])
+        self.steps, self.state = forms[order], np.array([0, 0, 0, 0, 1 << 62])
         self._picks, self._known = np.array([(order.index(form), at) for form, at in picks]), known
         self._held = np.zeros(len(picks))
 
-    def __call__(self, data: bytes) -> Rows:
-        return Rows(*gather(padded(data), self.steps, self._picks, self._known, self.state, self._held))
+    def __call__(self, data: bytes, scan: Scan) -> Rows:
+        return Rows(*gather(scan[0], scan[1], len(data), self.steps, self._picks, self._known, self.state, self._held))
 
 
 def understand(data: bytes) -> Layout[Gatherer]:
@@ -109,7 +107,7 @@ def understand(data: bytes) -> Layout[Gatherer]:
         forms[form, [START, END, SHAPE]] = heading * (sum(key == other for other, _ in under) > 1), rows[0, START], key
     known = np.array([(key, key in headings) for key, count in counts.items() if count >= least], np.int64)
     start = lines[np.isin(keys, [*headings, *forms[:, SHAPE]]), START][0]
-    return Layout("text, with labels", columns, start, mark, partial(Gatherer, forms, known, mark))
+    return Layout("text, with labels", columns, start, mark, scan_lines, partial(Gatherer, forms, known))
 
 
 def _heading(pieces: Sequence[str]) -> str:

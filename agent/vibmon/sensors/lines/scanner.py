@@ -16,7 +16,7 @@ from vibmon.sensors.scale import MAX_G
 
 # Of a line: its bytes, its values, its shape up to the last of them, in full and before the first, and its letters.
 START, END, FIRST, COUNT, SHAPE, FULL, LEAD, LETTERS = range(8)
-STEP, HEADING, MISSES, SPOILT, PATIENCE, MARK, DIGITS = range(7)  # what `gather` keeps, and then what it is told
+STEP, HEADING, MISSES, SPOILT, PATIENCE = range(5)  # what `gather` keeps, and then what it is told
 EMPTY, UNREADABLE = -np.inf, np.inf  # values where there is no number; NaN is the sensor's own mark
 PADDING = 8  # line ends after the data, so that the kernels may look ahead unchecked
 MAX_MANTISSA = 10**17  # further digits would overflow an int64
@@ -29,6 +29,7 @@ NEWLINE, RETURN, TAB, SPACE, PLUS, MINUS, POINT, COMMA, COLON, SEMICOLON, EQUALS
 ZERO, STAR, SLASH, BRACKET, UNDERSCORE, CARET, A, E, M, P, X, Z = b"0*/]_^aempxz"
 LOWER = 0x20  # the bit that makes a letter lower case
 
+Scan = tuple[ndarray, ndarray, ndarray]  # a row for each line, all their values, and the span of each value
 inner: Callable[[Function], Function] = register_jitable(forceinline=True, error_model="numpy")
 
 
@@ -126,9 +127,10 @@ def read_time(data: ndarray, start: int, separator: int, digits: int) -> tuple[f
 
 
 @kernel
-def scan_cells(data: ndarray, separator: int, mark: int, digits: int) -> tuple[ndarray, ndarray]:
-    """A row for each line, and the values of all their cells: each one's time, or else its only number."""
+def scan_cells(separator: int, data: ndarray, mark: int, digits: int) -> Scan:
+    """A cell's value is its time, or else its only number. Its span is empty unless it is that number."""
     lines, values = np.empty((len(data), COUNT + 1), np.int32), np.empty(len(data))
+    spans = np.empty((np.count_nonzero((data == separator) | (data <= NEWLINE)), 2), np.int32)  # more is slower
     at = rows = count = lines[0, START] = lines[0, FIRST] = 0
     also = TAB if separator == SPACE else NEWLINE
     while at < len(data) - PADDING:
@@ -140,23 +142,24 @@ def scan_cells(data: ndarray, separator: int, mark: int, digits: int) -> tuple[n
         quoted = peek(data, at) == peek(data, close) == QUOTE and peek(data, close + 1) in (separator, NEWLINE, SPACE)
         first = at + quoted + (quoted and peek(data, at + 1) == SPACE)
         value, at = read_number(data, first, mark if quoted or mark != separator else POINT)
+        spans[np.uint64(count), 0], spans[np.uint64(count), 1] = first, at
         value, timed = value if at > first else EMPTY, False
         while quoted or not (is_either(peek(data, at), separator, NEWLINE) or peek(data, at) == also):
             if not timed and peek(data, at) not in (SPACE, TAB, SEMICOLON, QUOTE):
                 value, end = read_time(data, first, -1 if quoted else separator, digits) if first < at else (0.0, at)
-                timed = end > at
+                timed, spans[count, 1] = end > at, spans[count, 0]
                 value, at = (value, end - 1) if timed else (UNREADABLE, at)
             quoted, first, at = quoted and at < close, first if is_digit(peek(data, at)) else at + 1, at + 1
         values[count], count, at = value, count + 1, at + 1
         if peek(data, at - 1) == NEWLINE:
             lines[rows, END], lines[rows, COUNT], rows = at - 1, count - lines[rows, FIRST], rows + 1
             lines[rows, START], lines[rows, FIRST] = at, count
-    return lines[:rows], values[:count]
+    return lines[:rows], values[:count], spans[:count]
 
 
 @kernel
-def scan_lines(data: ndarray, mark: int, digits: int) -> tuple[ndarray, ndarray, ndarray]:
-    """A row for each line that is not empty, all their numbers and times, and the span of each."""
+def scan_lines(data: ndarray, mark: int, digits: int) -> Scan:
+    """The values are all the numbers and times. An empty line has no row."""
     most = len(data) // 2
     lines, values, spans = np.empty((most, LETTERS + 1), np.int32), np.empty(most), np.empty((most, 2), np.int32)
     at = rows = count = 0
@@ -202,15 +205,21 @@ def fits(steps: ndarray, step: int, shape: int, full: int, count: int, heading: 
 
 @kernel
 def gather(
-    data: ndarray, steps: ndarray, picks: ndarray, known: ndarray, state: ndarray, held: ndarray
+    lines: ndarray,
+    values: ndarray,
+    size: int,
+    steps: ndarray,
+    picks: ndarray,
+    known: ndarray,
+    state: ndarray,
+    held: ndarray,
 ) -> tuple[ndarray, ndarray, ndarray, int]:
-    """Samples that each span the `steps`, their starts, those of the chatter, and how many bytes were used.
+    """Samples that each span the `steps`, their starts, those of the chatter, and how many of `size` bytes were used.
 
     A step is a line, with the heading that it must be under, or 0, for its START. `picks` has the step and the place
     on it of each value. `known` has the shape of every line that recurs, and 1 beside a heading's. `state` and the
     `held` part of a sample are carried from call to call. It stops after `state[PATIENCE]` lines without a sample.
     """
-    lines, values, _ = scan_lines(data, state[MARK], state[DIGITS])
     samples, starts = np.empty((len(lines), len(picks))), np.empty((2, len(lines)), np.int64)
     at = rows = chatter = 0
     due, heading, misses, spoilt = state[STEP], state[HEADING], state[MISSES], False
@@ -236,4 +245,4 @@ def gather(
         starts[0, rows], rows, at = lines[at, START], rows + (broken | whole), at + 1
         due, misses = (0, 0) if whole else (step + 1 if step >= 0 or broken else due, misses + 1)
     state[STEP], state[HEADING], state[MISSES], state[SPOILT] = due, heading, misses, spoilt
-    return samples[:rows], starts[0, :rows], starts[1, :chatter], lines[at, START] if at < len(lines) else len(data)
+    return samples[:rows], starts[0, :rows], starts[1, :chatter], lines[at, START] if at < len(lines) else size

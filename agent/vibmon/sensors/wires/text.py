@@ -34,7 +34,7 @@ class TextParser(Parser):
         super().__init__(per_g, zero)
         self._given, self._wanted, self._expected = self._scale, ",".join(columns), axes
         self._gatherer: Gatherer | None = None
-        self._axes = 0
+        self._axes, self._mark = 0, POINT
         self._refused: dict[int, None] = {}
         self._learning = self._at_start = True
 
@@ -52,7 +52,8 @@ class TextParser(Parser):
             data = self._learn(data) if self._learning else data
             if self._learning or not self._gatherer:
                 break
-            (values, _, chatter, used), state = self._gatherer(data), self._gatherer.state
+            values, _, chatter, used = self._gatherer(data, scan_lines(padded(data), self._mark, 0))
+            state = self._gatherer.state
             data, self._learning = data[used:], state[MISSES] >= MAX_MISSES
             values = values.reshape(-1, self._axes)
             if self._at_start and len(values):
@@ -99,11 +100,12 @@ class TextParser(Parser):
                 self.refusal = f"it prints {_quoted(example)}: {error}"
                 self._refused = dict.fromkeys([*self._refused, shape][-MAX_MISSES:])
                 return False
-            self._gatherer, self._axes = layout.reader(axes.indexes, len(axes.columns), 0), axes.count
+            self._gatherer = layout.reader(axes.indexes, len(axes.columns))
+            self._axes, self._mark = axes.count, layout.mark
             self.stated = Scale(unit) if unit else None
             self.columns = tuple(str(each.number) for each in axes.columns if axes.by_gravity)
             self._scale = self._given if self._given.is_given else Scale(unit, zero=self._given.zero)
-        self._gatherer.state[:5] = 0, 0, 0, 0, MAX_MISSES
+        self._gatherer.state[:] = 0, 0, 0, 0, MAX_MISSES
         self._learning, self.refusal, self._refused = False, None, {}
         return True
 
@@ -124,10 +126,8 @@ def _quoted(line: bytes) -> str:
 
 def _without_cut_line(values: np.ndarray) -> np.ndarray:
     """Opening a port in mid-line can leave `0.123,…` as `123,…`: a whole number, far beyond the rest."""
-    first = values[0]
-    cut = (first == first.round()) & (
-        abs(first) > 4 * np.nan_to_num(abs(values[1:LAYOUT_LINES]), posinf=0).max(initial=0)
-    )
+    first, rest = values[0], np.nan_to_num(abs(values[1:LAYOUT_LINES]), posinf=0)
+    cut = (first == first.round()) & (abs(first) > 4 * rest.max(initial=0))
     return values[1:] if cut.any() else values
 
 
