@@ -222,6 +222,15 @@ def test_short_runs_hide_no_fault_and_raise_none(rig, request, model, imbalance,
     assert machine.told.count("ok") == 1
 
 
+def test_the_clatter_of_a_start_raises_nothing(rig, one_speed):
+    machine = rig(one_speed)
+    machine.run(20)
+    machine.run(20, rpm=0)
+    machine.run(4, ramp_rpm_s=3000, looseness=1, outer_race=1)
+    assert machine.run(20)[-1] == "ok"
+    assert machine.told == ["ok"]
+
+
 def test_a_fault_in_bursts_is_told_once(rig, one_speed):
     machine = rig(one_speed)
     for _ in range(5):

@@ -55,7 +55,8 @@ def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
     # Novelty is sharpest with clusters just wide enough for a window's noise.
     step_db = np.quantile([np.abs(run[1] - run[0]).mean(dtype=float) for run in runs], 0.75)
     variation = np.clip(tuning.CLUSTER_WIDTH * step_db / max(high - low, 1), 1e-3, 1)
-    clusterer = Clusterer(*np.full((blocks.settings.pattern_size, 2), (low, high)).T, variation, clip=False)
+    size = blocks.settings.pattern_size
+    clusterer = Clusterer(np.full(size, low), np.full(size, high), variation, clip=False)
     for run in runs:
         clusterer.infer(run.astype(np.float32))
     frozen = {"learning": np.array(False), "max_clusters": np.array(clusterer.count)}  # and so needs no spare room
