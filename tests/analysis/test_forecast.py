@@ -1,7 +1,5 @@
 """The forecast, on series whose crossing time is known."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +10,7 @@ from vibmon.analysis.outlook import stored_forecast
 from vibmon.config import StorageConfig
 from vibmon.reading import Event, Reading, State, iso_time
 from vibmon.store.controls import change_controls
+from vibmon.store.database import open_store
 from vibmon.store.rollups import PERIOD_S, roll_up
 from vibmon.store.writer import Writer
 
@@ -85,17 +84,18 @@ def test_says_why_there_is_no_forecast():
 @pytest.fixture
 def store(tmp_path):
     """Runs for half of each ten minutes: severity gains 0.1 in each running hour, to 1.3 after 10 of them."""
-    with closing(Writer(tmp_path, StorageConfig(), ["pump"], publishing=False)) as writer:
+    Writer(tmp_path, StorageConfig(), ["pump"], publishing=False).close()
+    with open_store(tmp_path) as store:
         rows = []
         for minute in range(1200):
             severity = 0.3 + minute / 1200
             verdict = {"state": State.OK, "severity": severity, "health": float(health_at(severity))}
             verdict = verdict if minute % 2 else {"state": State.STOPPED}
             rows.append(vars(Reading(time=iso_time(START_S + 60 * minute), sensor="pump", model=1, **verdict)))
-        writer.store.insert("readings", rows)
+        store.insert("readings", rows)
         for period_s in range(START_S, START_S + 1200 * 60, PERIOD_S):
-            roll_up(writer.store, iso_time(period_s))
-        yield writer.store
+            roll_up(store, iso_time(period_s))
+        yield store
 
 
 def test_the_store_counts_running_hours_only(store):

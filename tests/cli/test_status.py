@@ -7,14 +7,16 @@ import select
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from stored import Host, reading
 from vibmon.daemon.live_server import LiveServer
-from vibmon.reading import Cause, Event, EventKind, State
+from vibmon.reading import Cause, Event, EventKind, State, iso_time
 from vibmon.snapshot import OpenAlarm, Snapshot
 
 FIRST_RELEASES_FIELDS = """
@@ -72,6 +74,7 @@ def test_an_open_alarm_shows_the_present_level_and_all_that_the_next_shift_needs
     vibmon("acknowledge", "--sensor", "drive end", "--by", "day shift", "--note", "Parts ordered.", *data)
     vibmon("note", "Keep it slow.", "--sensor", "drive end", "--by", "night shift", *data)
     waiting = OpenAlarm(waits_for="a minute of healthy running")
+    drive = replace(drive, time=iso_time(time.time()))  # the note was written by the real clock
     live = [snapshot(fan), snapshot(mill), snapshot(free, "pump")]
     with answering(host.folder, [*live, snapshot(drive, "pump", iso_class="medium-rigid", alarm=waiting)]):
         text = vibmon("status", *data).stdout

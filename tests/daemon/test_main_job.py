@@ -90,6 +90,7 @@ def test_an_alarm_names_the_part_keeps_its_waveform_and_outlives_a_restart(tmp_p
     daemon = Daemon(tmp_path / "data", "--config", config, environment={"WATCHDOG_USEC": "1500000"})
     with Sensor(pump["port"], rate_hz=3200) as sensor, daemon:
         daemon.wait_for(lambda: "ok" in [reading["state"] for reading in heard.json(READINGS)])
+        daemon.wait_for(lambda: daemon.snapshots()["pump"]["forecast"])
         sensor.change(outer_race=0.8)
         (alarm,) = daemon.wait_for(lambda: [event for event in heard.json(EVENTS) if event["state"] == "alarm"])
         assert "outer" in alarm["finding"] and alarm["bands"]
@@ -98,7 +99,8 @@ def test_an_alarm_names_the_part_keeps_its_waveform_and_outlives_a_restart(tmp_p
         daemon.wait_for(lambda: daemon.snapshots()["pump"]["acknowledgement"])
         assert "already running" in vibmon("run", "--config", config, "--data-dir", daemon.data_dir, fails=True).stderr
         assert "alarm" in vibmon("status", "--data-dir", daemon.data_dir).stdout
-        snapshot = daemon.wait_for(lambda: (each := daemon.snapshots()["pump"])["forecast"] and each)
+        snapshot = daemon.snapshots()["pump"]
+        assert snapshot["forecast"] is None  # the alarm has overtaken it
         assert np.shape(snapshot["spectrum"]["db"]) == np.shape(snapshot["spectrum"]["baseline_db"])
         assert heard.json("vibmon/pi/pump/detail")[-1]["reading"]["state"] == "alarm"
 

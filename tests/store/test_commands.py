@@ -69,10 +69,10 @@ def test_history_ends_quietly_when_its_reader_leaves(host, vibmon):
 def test_a_sensors_events_include_the_nodes(host, vibmon):
     writer = host.start(("fan", "pump"))
     for sensor in ("fan", "", "pump"):
-        writer.add_event(Event(sensor=sensor, reason=f"About {sensor}.", finding="Outer race."))
+        writer.add_event(Event(sensor=sensor, reason=f"About {sensor}.", finding="outer race"))
     events = ("events", "--data-dir", host.folder, "--sensor", "pump")
     assert [row["sensor"] for row in rows(vibmon(*events, "--format", "jsonl"))] == ["", "pump"]
-    assert "About pump. Outer race." in vibmon(*events).stdout
+    assert "About pump. Finding: outer race." in vibmon(*events).stdout
 
 
 @pytest.mark.parametrize("command", ["history", "events", "status"])

@@ -85,13 +85,14 @@ def test_init_asks_in_a_terminal(vibmon, tmp_path):
     near, far = os.openpty()
     shown = bytearray()
 
-    def answer(question, words):
+    def answer(question, words, hidden=False):
         def asked():
             if select.select([near], [], [], 0.1)[0]:
                 shown.extend(os.read(near, 4096))
             return question in shown
 
         wait_for(asked)
+        wait_for(lambda: bool(termios.tcgetattr(far)[3] & termios.ECHO) != hidden)  # hiding discards what was typed
         shown.clear()
         os.write(near, words + b"\n")
 
@@ -104,10 +105,10 @@ def test_init_asks_in_a_terminal(vibmon, tmp_path):
             answer(b"speed in rpm", b"1450")
             answer(b"lowest speed", b"600")
             answer(b"MQTT broker", b"")
-            answer(b"send alarms", b"nonsense")
-            answer(b"send alarms", phone.url.encode())
-            answer(b"open the web page", b"long enough")
-            answer(b"same again", b"long enough")
+            answer(b"send alarms", b"nonsense", hidden=True)
+            answer(b"send alarms", phone.url.encode(), hidden=True)
+            answer(b"open the web page", b"long enough", hidden=True)
+            answer(b"same again", b"long enough", hidden=True)
             assert init.wait(60) == 0
     os.close(near)
     os.close(far)

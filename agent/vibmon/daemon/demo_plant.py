@@ -30,7 +30,7 @@ def _steady(day: float) -> Conditions:
 
 def _gathering_dust(day: float) -> Conditions:
     """Dust gathers on the blades, and a day ago a cake of it fell off one."""
-    return Conditions(imbalance=0.06 * (1 + day / PAST_DAYS) + 0.12 * (day > -1))
+    return Conditions(imbalance=0.025 * (1 + day / PAST_DAYS) + 0.05 * (day > -1))
 
 
 def _in_shifts(day: float) -> Conditions:

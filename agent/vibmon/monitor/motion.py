@@ -17,7 +17,7 @@ class Motion:
         self._settings = settings
         self._quiet: deque[Floats] = deque(maxlen=tuning.STEADY_WINDOWS)
         self._rest_db: float | None = None  # of the last window, if that was at rest
-        self._struck_s, self._ran = 0.0, False
+        self._struck_s = 0.0
 
     def running(self, window: Window, model: Model | None, healthy_mode: int | None) -> bool:
         if not self._moves(window.features, model, healthy_mode):
@@ -30,7 +30,7 @@ class Motion:
             level_db = window.features.item(LEVEL_DB)
             if between_db < min(self._rest_db + tuning.LEVEL_DRIFT_DB, level_db - 2 * tuning.LEVEL_DRIFT_DB):
                 return False
-        self._rest_db, self._ran = None, True
+        self._rest_db = None
         return True
 
     def _moves(self, features: Floats, model: Model | None, healthy_mode: int | None) -> bool:
@@ -43,11 +43,13 @@ class Motion:
             self._quiet.clear()
         self._quiet.append(features)
         mean = np.mean(self._quiet, axis=0)
-        at_rest = self._rest_db is not None or (not model and not self._ran)
+        at_rest = self._rest_db is not None
         if only_sensor_noise(self._settings, mean, len(self._quiet), model.tones_db if model else 0, at_rest):
             return False
         if not model or model.provisional or level_db > model.running_db - tuning.REST_DB:
             return True
         # So faint a thing is a neighbour, unless it has this machine's own tones, as when a belt is lost.
+        if at_rest and len(self._quiet) < min(tuning.STEADY_WINDOWS, tuning.SETTLE_S / self._settings.window_s):
+            return False  # in a coast-down, one order of the shaft passes another's place
         mode = int(model.modes.share.argmax()) if healthy_mode is None else healthy_mode
         return model.tones.correlation(self._settings.spectrum_db(mean), mode) > tuning.SAME_TONES**3
