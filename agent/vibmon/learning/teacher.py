@@ -16,7 +16,7 @@ from vibmon.learning.models import give_up, read_model
 from vibmon.learning.teaching import end_maintenance, reset
 from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Pipeline, Step
-from vibmon.reading import FLAGGED, Cause, Event, EventKind, Reading, State
+from vibmon.reading import FLAGGED, Event, EventKind, Reading, State
 from vibmon.snapshot import LearningProgress, Maintenance
 from vibmon.store.controls import Controls, controls, keep_controls, stored_controls
 from vibmon.store.database import Store
@@ -95,7 +95,7 @@ class Teacher:
         if told.resolved and not before.resolved:
             self._pipeline.resolve()
         if told.warned and not before.warned:
-            self._pipeline.open_condition(State.WARNING, Cause.CHANGED)
+            self._pipeline.open_condition(State.WARNING)
         if told.maintenance_until != before.maintenance_until:
             self._maintenance_ends = time.monotonic() + told.maintenance_s
         self._pipeline.set_maintenance(self.maintenance is not None)

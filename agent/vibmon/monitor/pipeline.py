@@ -78,7 +78,7 @@ class Pipeline:
         if fresh:
             self._announcer.close(None)
         if fresh or model:
-            self._mounting = Mounting(step_g=self._mounting.step_g)
+            self._mounting = Mounting(step_g=0.0 if fresh else self._mounting.step_g)
         self._load(model, model_id, self._clusterer.memory() if self._clusterer else None)
 
     def adjust(self, alerts: Alerts, machine: Machine) -> None:
@@ -100,7 +100,7 @@ class Pipeline:
         self._announcer.close(State.OK if self._model else None)
         self._measure_afresh()
 
-    def open_condition(self, state: State, cause: Cause) -> None:
+    def open_condition(self, state: State) -> None:
         """Open a warning that the model cannot see, and that therefore only a person closes."""
         self._announcer.hold(state)
 
