@@ -21,7 +21,7 @@ from vibmon.daemon.warmup import pretrained_model
 from vibmon.features.settings import FeatureSettings
 from vibmon.sensors.simulator import NOMINAL_RPM
 
-LEARNED_H = 24
+LEARNED_H = 23  # at 24 the daily training would already have been done
 MOST_MIB = 380
 MAPPING = re.compile(r"^\w+-\w+ (\S+ \S+ \S+ \d+).*?^Rss: +(\d+).*?^Anonymous: +(\d+)", re.M | re.S)
 
@@ -114,8 +114,9 @@ def life_cycle(scratch: Path, hours: int = LEARNED_H) -> Iterator[Figure]:
         yield under("summed PSS while the kernels compile", sum(peak.values()), MOST_MIB, "MiB")
         daemon.wait_for(lambda: measure() and daemon.snapshots()["pump"]["notifications"]["waiting"], 120)
         write_config(config, pump, fan, **settings, learning={"days": 0, "running_h": hours / 2, "provisional_h": 1000})
+        models = len(list(folder.glob("models/*.npz")))
         daemon.reload()
-        daemon.wait_for(lambda: measure() and list(folder.glob("models/2.npz")), 600)
+        daemon.wait_for(lambda: measure() and len(list(folder.glob("models/*.npz"))) > models, 600)
         yield under("while it trains, notifies and serves", sum(peak.values()), MOST_MIB, "MiB")
         yield from (Figure(f"  {name}", f"{mib:.0f} MiB") for name, mib in peak.items())
         daemon.stop()

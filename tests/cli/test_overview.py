@@ -18,13 +18,20 @@ from vibmon.wording import duration
 
 FIRST_RELEASE = Path(__file__).with_name("snapshot-0.1.json").read_text()
 VERDICTS = (State.OK, State.WARNING, State.ALARM)
+NOW_S = time.time()
+
+
+@pytest.fixture(autouse=True)
+def _time_stands_still(monkeypatch):
+    """Points that are made while the tests are collected would be stale by the time they run."""
+    monkeypatch.setattr(time, "time", lambda: NOW_S)
 
 
 def point(sensor, state=State.OK, machine=None, node="", online=True, condition=None, severity=0.2, **parts):
     condition = condition or (state if state in VERDICTS else None)
     reading = Reading(sensor=sensor, state=state, condition=condition, severity=severity, velocity_mm_s=4.5)
-    snapshot = Snapshot(sensor=sensor, time=iso_time(time.time()), machine=machine, reading=reading, **parts)
-    return Point(node, sensor, snapshot, time.time(), online)
+    snapshot = Snapshot(sensor=sensor, time=iso_time(NOW_S), machine=machine, reading=reading, **parts)
+    return Point(node, sensor, snapshot, NOW_S, online)
 
 
 def test_the_first_releases_snapshot_opens_and_is_written_back_whole():
@@ -65,7 +72,7 @@ def test_a_snapshot_with_any_value_in_any_field_is_refused_or_can_be_shown(data)
         snapshot = Snapshot.from_json(json.dumps(plain))
     except ValueError:
         snapshot = None
-    shown = Point("pi", "motor", snapshot, time.time(), online=True)
+    shown = Point("pi", "motor", snapshot, NOW_S, online=True)
     assert dict(point_lines(shown))["state"].startswith(fleet_row(shown)["state"])
 
 

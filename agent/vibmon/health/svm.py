@@ -26,11 +26,18 @@ def decision(form: Doubles, points: Doubles) -> Doubles:
 
 
 def fit_sigmoid(decisions: Doubles, labels: NDArray[np.integer]) -> tuple[float, float]:
-    """The maximum-likelihood `a` and `b` of logit P(label is +1) = a × decision + b, by Newton's method."""
-    from sklearn.linear_model import LogisticRegression
+    """Platt scaling: the maximum-likelihood `a` and `b` of logit P(label is +1) = a × decision + b."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
 
-    fit = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-8).fit(decisions[:, None], labels)
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+    signed = labels[:, None] * _with_one(decisions[:, None])
+
+    def loss(weights: Doubles) -> tuple[float, Doubles]:
+        margins = signed @ weights
+        return float(np.logaddexp(0, -margins).mean()), -expit(-margins) @ signed / len(signed)
+
+    slope, offset = minimize(loss, np.zeros(2), jac=True, tol=1e-9).x
+    return float(slope), float(offset)
 
 
 def _with_one(points: Doubles) -> Doubles:
