@@ -80,7 +80,7 @@ def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDAr
 
 def _two_means(points: Floats) -> NDArray[np.bool_]:
     """The best of several starts: across the main component, and from a few points against the furthest from each."""
-    from scipy.cluster.vq import kmeans, vq  # not scikit-learn's, which would be loaded beside all the blocks
+    from scipy.cluster.vq import kmeans, vq  # late, since scoring does without it
 
     points = points - points.mean(axis=0)
     starts = [np.outer((1, -1), np.linalg.eigh(points.T @ points)[1][:, -1]).astype(np.float32)]

@@ -37,7 +37,7 @@ def train(
     healthy = _held_out(blocks, members, common)
     clusterer = _frozen_clusterer(blocks, np.sort(np.concatenate(members)))
     kept = _kept_blocks(blocks, [*members, rest])
-    del blocks, runs  # before scikit-learn is loaded, which takes 70 MiB
+    del blocks, runs  # before scipy's optimiser is loaded
     signal, residual = fit_boundaries(healthy, faulty, _lasting_share(modes))
     return Model(settings, modes, signal, residual, clusterer, running_db, stopped_db, provisional, kept, faulty_runs)
 
