@@ -13,6 +13,7 @@ from vibmon.errors import VibmonError
 from vibmon.features.extract import Extractor
 from vibmon.learning.models import starting_model
 from vibmon.learning.teacher import Teacher
+from vibmon.monitor.memory import Memory
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.monitor.training import train
 from vibmon.reading import iso_time
@@ -23,7 +24,7 @@ DAY_S = 240  # under the `week` fixture
 
 
 class QuickChild:
-    """Does a child's job in this process, which has loaded scikit-learn already."""
+    """Does a child's job in this process, which has loaded the libraries already."""
 
     def __init__(self, job):
         self.future = Future()
@@ -56,7 +57,7 @@ class Rig:
         self.writer, machine = self.host.start([self.name]), machine or Machine()
         sensor = SensorConfig(name=self.name, port="-", rate_hz=self.settings.rate_hz, model=model, machine=machine)
         number, model = starting_model(self.writer, sensor)
-        memory = self.writer.store.state(self.name, "memory")
+        memory = self.writer.saved(self.name, "memory", Memory)
         self.pipeline = Pipeline(self.settings, model, alerts or Alerts(), self.name, number, memory, machine=machine)
         self.recorder = Recorder(self.writer, self.settings)
         self.teacher = Teacher(self.writer, sensor, LearningConfig(**plan), self.pipeline, number, model)

@@ -4,7 +4,7 @@ Anyone with access to the broker may have written one, so it is checked as it is
 a default, since stored snapshots and other nodes' are older.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -152,7 +152,7 @@ class Snapshot:
 
     def to_plain(self) -> dict[str, Any]:
         """For `json.dumps`."""
-        return asdict(self)
+        return msgspec.to_builtins(self, enc_hook=float)
 
     @staticmethod
     def from_plain(plain: object) -> "Snapshot":

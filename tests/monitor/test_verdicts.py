@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,10 +16,16 @@ from vibmon.config import Alerts, Machine
 from vibmon.errors import VibmonError
 from vibmon.features.settings import FeatureSettings
 from vibmon.monitor import events
+from vibmon.monitor.memory import Memory
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.sensors.simulator import Conditions, Motor
+from vibmon.store.database import plain
 
 FLAGGED = {"warning", "alarm"}
+
+
+def as_stored(memory):
+    return msgspec.convert(json.loads(json.dumps(plain(memory))), Memory)
 
 
 @pytest.mark.parametrize("fault", ["imbalance", "looseness", "outer_race", "inner_race"])
@@ -85,7 +92,7 @@ def test_an_alarm_outlasts_stops_restarts_and_other_speeds(rig, two_speeds):
     machine.run(20)
     machine.run(20, outer_race=1)
     assert machine.run(30, rpm=0)[-1] == "stopped"
-    memory = json.loads(json.dumps(machine.pipeline.memory()))
+    memory = as_stored(machine.pipeline.memory())
     machine.pipeline = Pipeline(two_speeds.settings, two_speeds, Alerts(), memory=memory)
     assert machine.run(30, outer_race=1)[-1] == "alarm"
     assert machine.run(300, rpm=1050)[-1] == "ok"
@@ -189,7 +196,7 @@ def test_a_restarted_stream_reads_as_a_fresh_one(one_speed):
     samples = motor.run(Conditions(rpm=1300), 20)
     fresh, restarted = (
         [(step.reading.state, step.reading.cause, step.reading.health) for step in pipeline.feed(samples)]
-        for memory in (None, json.loads(json.dumps(before.memory())))
+        for memory in (None, as_stored(before.memory()))
         for pipeline in [Pipeline(one_speed.settings, one_speed, Alerts(), memory=memory)]
     )
     assert fresh == restarted

@@ -1,10 +1,10 @@
 """Notices reach real HTTP and SMTP servers through the child, once each, and no URL gets out."""
 
-import json
 import logging
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 from broker import wait_for
@@ -13,7 +13,7 @@ from nodes import sensor_config
 from vibmon.errors import VibmonError
 from vibmon.notify import mailbox
 from vibmon.notify.check import check_urls
-from vibmon.notify.notifier import Notifier
+from vibmon.notify.notifier import Ledger, Notifier
 from vibmon.notify.urls import read_urls
 from vibmon.reading import Event, Reading, State
 from vibmon.snapshot import NotifierStatus, Snapshot
@@ -27,9 +27,11 @@ class Desk:
     def __init__(self, folder, *urls, sensors=None):
         (folder / "urls").write_text("\n".join(urls))
         self.now, self.file = 0.0, folder / "saved"
-        saved = json.loads(self.file.read_text()) if self.file.exists() else None
+        saved = msgspec.json.decode(self.file.read_bytes(), type=Ledger) if self.file.exists() else None
         sensors = sensors or [sensor_config("pump")]
-        self.notifier = Notifier(folder / "urls", sensors, saved, lambda value: self.file.write_text(json.dumps(value)))
+        self.notifier = Notifier(
+            folder / "urls", sensors, saved, lambda kept: self.file.write_bytes(msgspec.json.encode(kept))
+        )
 
     def __enter__(self):
         return self

@@ -5,6 +5,7 @@ import pytest
 from stored import START_S
 from vibmon.reading import Event, State, iso_time
 from vibmon.store import history, retention
+from vibmon.store.blocks import LEARNABLE, find_blocks
 from vibmon.store.records import Block, Waveform
 from vibmon.store.span import Span
 from vibmon.store.waveforms import list_waveforms, load_waveform
@@ -74,4 +75,4 @@ def test_blocks_can_be_picked_by_state_and_layout(host):
     add_blocks(host, 1, maintenance=True)
     add_blocks(host, 1, key="other")
     assert [block.serial for block in history.blocks(store, Span(), "pump", "k")] == [1, 2, 3]
-    assert [block.serial for block in history.blocks(store, Span(), "pump", "k", states=[State.OK])] == [1]
+    assert [block.serial for block in find_blocks(store, "pump", "k", LEARNABLE, 10)] == [1]

@@ -42,7 +42,7 @@ def seed(rig, tmp_path):
 
 @pytest.fixture
 def tell(host, monkeypatch, capsys):
-    """Runs a command in this process, which spares loading Numba and scikit-learn for each."""
+    """Runs a command in this process, which spares loading Numba for each."""
 
     def run(*words, fails=False, stdin=None):
         monkeypatch.setattr(sys, "argv", ["vibmon", *map(str, words), "--data-dir", str(host.folder)])

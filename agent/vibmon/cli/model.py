@@ -65,12 +65,23 @@ def show(
     if number is not None and file:
         raise VibmonError("Give a model's number or --model, not both.")
     path = model_file(file, data_dir, sensor) if number is None else model_path(find_data_dir(data_dir), number)
-    described: dict[str, Any] = {"file": str(path)} | Model.load(path).describe()
-    modes = described.pop("modes") if form is Format.TABLE else None
-    print_record(described, form)
-    if modes:
+    shown = Model.load(path, with_runs=False)
+    modes = list(map(vars, shown.levels))
+    described = {
+        "file": str(path),
+        **{name: getattr(shown.settings, name) for name in ("rate_hz", "window_s", "axes", "bands")},
+        "provisional": shown.provisional,
+        "variable_speed": shown.tones.variable_speed,
+        "stopped_below_g": round(10 ** (shown.rest_below_db / 20), 5),
+        "clusters": shown.clusterer.count,
+        "percent_variation": round(shown.clusterer.variation, 4),
+    }
+    if form is Format.TABLE:
+        print_record(described, form)
         print()
         print_rows(modes, form)
+    else:
+        print_record(described | {"modes": modes}, form)
 
 
 @model.command()

@@ -1,12 +1,11 @@
 """The daemon's connection to the broker and its notifier, kept as the configuration wants them."""
 
 from vibmon.config import Config, SensorConfig
-from vibmon.daemon.stages import stored
 from vibmon.mqtt.commands import Command
 from vibmon.mqtt.endpoint import Endpoint
 from vibmon.mqtt.publisher import Publisher
 from vibmon.mqtt.speed import GivenSpeed
-from vibmon.notify.notifier import Notifier
+from vibmon.notify.notifier import Ledger, Notifier
 from vibmon.notify.urls import read_urls
 from vibmon.store.database import NODE
 from vibmon.store.writer import Writer
@@ -29,7 +28,7 @@ class Audience:
         self.notifier: Notifier | None = None
         self._writer = writer
         self._connected_with: object = None
-        self._notifications = stored(writer, NODE, "notifications")
+        self._notifications = writer.saved(NODE, "notifications", Ledger)
 
     def configure(self, config: Config) -> None:
         """A connection that works is kept, unless its settings have changed."""
@@ -59,7 +58,7 @@ class Audience:
         self._stop_notifying()
         self._disconnect()
 
-    def _keep_notifications(self, saved: object) -> None:
+    def _keep_notifications(self, saved: Ledger) -> None:
         self._notifications = saved
         self._writer.save_state(NODE, "notifications", saved)
         self._writer.commit_soon()

@@ -41,7 +41,7 @@ class Channel:
         self.events = EventQueue()
         self.taps = Taps()
         self._speed = Speed()
-        self._run_time = RunTime(**stages.stored(writer, sensor.name, "run_time") or {})
+        self._run_time = writer.saved(sensor.name, "run_time", RunTime) or RunTime()
         self._forecaster = Forecaster(writer.store.folder, sensor.name)
         self._last: Step | None = None
         self._last_at = -math.inf  # when its window ended
@@ -148,7 +148,7 @@ class Channel:
 
     def _save(self) -> None:
         self._writer.save_state(self.sensor.name, "memory", self.stages.pipeline.memory())
-        self._writer.save_state(self.sensor.name, "run_time", dict(vars(self._run_time)))
+        self._writer.save_state(self.sensor.name, "run_time", self._run_time)
         self._outlet.snapshot(self.snapshot())
 
     def snapshot(self) -> Snapshot:

@@ -77,11 +77,7 @@ class _Past:
             if step.event:
                 self._keep_event(replace(step.event, time=reading.time), reading, conditions)
             yield reading
-        for key, state in (
-            ("memory", self._pipeline.memory()),
-            ("run_time", vars(run_time)),
-            ("latest", vars(reading)),
-        ):
+        for key, state in ("memory", self._pipeline.memory()), ("run_time", run_time), ("latest", reading):
             self._writer.save_state(name, key, state)
 
     def _keep_waveform(self, reading: Reading, conditions: Conditions, kind: WaveformKind) -> Waveform:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 QUIET_S = 600  # a fault that persists is worth a line this often
-MAX_REMEMBERED = 200  # distinct messages; eight sensors have far fewer at any one time
+MAX_REMEMBERED = 200  # distinct messages; 32 sensors have fewer at any one time
 ALWAYS = {"always": True}  # the `extra` of a message that answers a person, and so is never held back
 SYSLOG_PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6, logging.DEBUG: 7}
 

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from vibmon.daemon.audience import Audience
+from vibmon.monitor.memory import Memory
 from vibmon.reading import FLAGGED, Event, Reading, State
 from vibmon.snapshot import Snapshot
 from vibmon.store.database import NODE
@@ -29,7 +30,7 @@ class Outlet:
             publisher.reading(reading, now)
         return reading
 
-    def event(self, event: Event, memory: object) -> None:
+    def event(self, event: Event, memory: Memory | None) -> None:
         self._writer.add_event(event, memory)
         self.pass_on_events()
         level = logging.WARNING if event.state in (*FLAGGED, State.SENSOR_FAULT) else logging.INFO
@@ -37,7 +38,7 @@ class Outlet:
         log.log(level, "%r: %s: %s%s", event.sensor, event.state, event.reason, finding)
 
     def snapshot(self, snapshot: Snapshot) -> None:
-        self._writer.save_state(snapshot.sensor, "snapshot", snapshot.to_plain())
+        self._writer.save_state(snapshot.sensor, "snapshot", snapshot)
         if publisher := self.audience.publisher:
             publisher.detail(snapshot)
         if notifier := self.audience.notifier:

@@ -1,7 +1,6 @@
 """Putting together what judges one sensor, learns from it and keeps its waveforms, from what the store remembers."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from vibmon.config import LearningConfig, SensorConfig
 from vibmon.daemon.waveform import Recorder
@@ -9,6 +8,7 @@ from vibmon.errors import VibmonError
 from vibmon.features.settings import FeatureSettings, default_window_s
 from vibmon.learning.models import check_fits, sensor_settings, starting_model
 from vibmon.learning.teacher import Teacher
+from vibmon.monitor.memory import Memory
 from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.store.controls import controls
@@ -26,7 +26,7 @@ def resume(writer: Writer, sensor: SensorConfig, plan: LearningConfig) -> Stages
     """Where the last daemon left off."""
     model_id, model = starting_model(writer, sensor)
     settings = _fitting(model, sensor) if model else _without_model(writer, sensor)
-    return _assemble(writer, sensor, plan, settings, stored(writer, sensor.name, "memory"), model_id, model)
+    return _assemble(writer, sensor, plan, settings, writer.saved(sensor.name, "memory", Memory), model_id, model)
 
 
 def with_axes(writer: Writer, sensor: SensorConfig, earlier: Stages, axes: int) -> Stages:
@@ -36,17 +36,12 @@ def with_axes(writer: Writer, sensor: SensorConfig, earlier: Stages, axes: int) 
     return _assemble(writer, sensor, earlier.teacher.plan, settings, earlier.pipeline.memory(), None, None)
 
 
-def stored(writer: Writer, sensor: str, name: str) -> Any:
-    with writer.surviving():
-        return writer.store.state(sensor, name)
-
-
 def _assemble(
     writer: Writer,
     sensor: SensorConfig,
     plan: LearningConfig,
     settings: FeatureSettings,
-    memory: Any,
+    memory: Memory | None,
     model_id: int | None,
     model: Model | None,
 ) -> Stages:
@@ -66,7 +61,7 @@ def _without_model(writer: Writer, sensor: SensorConfig) -> FeatureSettings:
     with writer.surviving():
         if controls(writer.store, sensor.name).model_lost:  # the rate may have come from the model alone
             return sensor_settings(writer.store, sensor.name)
-    axes = stored(writer, sensor.name, "axes") or 3  # until the first samples tell
+    axes = writer.saved(sensor.name, "axes", int) or 3  # until the first samples tell
     if not sensor.rate_hz:
         raise VibmonError(f"{sensor.port}: its sample rate is not known. Give --rate, or let `vibmon init` find it.")
     return FeatureSettings(sensor.rate_hz, sensor.window_s or default_window_s(sensor.rate_hz), axes)

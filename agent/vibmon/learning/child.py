@@ -1,4 +1,4 @@
-"""Running a function in a process of its own, so that the caller neither stalls nor carries scikit-learn."""
+"""Running a function in a process of its own, so that the caller neither stalls nor keeps its memory."""
 
 import multiprocessing
 import os

@@ -13,7 +13,7 @@ from vibmon.learning.blocks import BlockKeeper
 from vibmon.learning.child import Child
 from vibmon.learning.lead_up import LeadUp
 from vibmon.learning.lesson import Assignment, Outcome, take_lesson
-from vibmon.learning.progress import Attempt, Progress
+from vibmon.learning.progress import Attempt, Bookmark, Progress
 from vibmon.monitor.pipeline import Step
 from vibmon.reading import FLAGGED, HARMLESS, Event, EventKind, Reading, State
 from vibmon.snapshot import LearningProgress
@@ -43,14 +43,14 @@ class Learner:
         self._committed: Future[None] | None = None  # the blocks that the next child needs
         self._rebuilt = False  # whether a lost model has had its try
         self._last = Reading()
-        saved, serial = None, 0
+        saved, serial = writer.saved(sensor.name, "learning", Bookmark), 0
         with writer.surviving():
-            saved, serial = writer.store.state(sensor.name, "learning"), history.last_serial(writer.store, sensor.name)
-        self._blocks = BlockKeeper(writer, sensor.name, settings, max(serial, saved["serial"] if saved else 0))
+            serial = history.last_serial(writer.store, sensor.name)
+        self._blocks = BlockKeeper(writer, sensor.name, settings, max(serial, saved.serial if saved else 0))
         self._lead_up = LeadUp(writer, sensor.name)
         self._since, self._first_serial, self._progress = told.baseline_since, self._blocks.serial, Progress()
-        if saved and (saved["key"], saved["since"]) == (settings.key, told.baseline_since):
-            self._progress, self._first_serial = Progress(**saved["progress"]), saved["first_serial"]
+        if saved and (saved.key, saved.since) == (settings.key, told.baseline_since):
+            self._progress, self._first_serial = saved.progress, saved.first_serial
         self.follow(told)
 
     def adjust(self, sensor: SensorConfig, plan: LearningConfig) -> None:
@@ -178,9 +178,8 @@ class Learner:
         self._child = None
 
     def _save(self) -> None:
-        where = {"since": self._since, "first_serial": self._first_serial, "serial": self._blocks.serial}
-        state = where | {"key": self._settings.key, "progress": vars(self._progress).copy()}
-        self._writer.save_state(self._sensor.name, "learning", state)
+        bookmark = Bookmark(self._settings.key, self._since, self._first_serial, self._blocks.serial, self._progress)
+        self._writer.save_state(self._sensor.name, "learning", bookmark)
 
     def _report(self, reason: str, kind: EventKind) -> None:
         log.warning("%r: %s", self._sensor.name, reason)

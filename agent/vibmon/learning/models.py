@@ -54,9 +54,9 @@ def check_fits(model: Model, sensor: SensorConfig) -> None:
 
 def sensor_settings(store: Store, sensor: str) -> FeatureSettings:
     """How the daemon cuts this sensor's samples into features."""
-    if not (saved := store.state(sensor, "settings")):
+    if not (saved := store.record(sensor, "settings", FeatureSettings)):
         raise VibmonError(f"The daemon has not run with {sensor} yet. Start `vibmon run`, or use `vibmon train`.")
-    return FeatureSettings(**saved)
+    return saved
 
 
 def read_model(store: Store, number: int | None, with_runs: bool = False) -> Model | None:

@@ -32,9 +32,6 @@ class Progress:
     recheck_s: float = 0.0  # `running_s` before which there is too little to show whether a fault is still there
     tainted: bool = False  # the model in use holds blocks that have since led to a warning
 
-    def __post_init__(self) -> None:
-        self.attempts = [Attempt(*attempt) for attempt in self.attempts]
-
     def watch(self, seconds: float) -> None:
         self.watched_s += seconds
 
@@ -102,6 +99,17 @@ class Progress:
         if (left_s := DAY_S * plan.days - self.watched_s) > 0:
             wants.append(f"{duration(left_s)} of watching")
         return [*wants, self.obstacle] if self.obstacle else wants or ["the next training"]
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Where learning stands, as it is stored."""
+
+    key: str  # names the layout of the features
+    since: str | None  # the relearning that it belongs to
+    first_serial: int  # of the last block before it began
+    serial: int
+    progress: Progress
 
 
 def day_s(plan: LearningConfig) -> float:

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import asdict
 from functools import partial
 
 from vibmon.config import LearningConfig, SensorConfig
@@ -13,6 +12,7 @@ from vibmon.errors import VibmonError
 from vibmon.learning.examiner import Examiner
 from vibmon.learning.learner import Learner
 from vibmon.learning.models import give_up, read_model
+from vibmon.learning.progress import Bookmark
 from vibmon.learning.teaching import end_maintenance, reset
 from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Pipeline, Step
@@ -42,11 +42,11 @@ class Teacher:
         self._last = Reading()
         self._maintenance_ends = -math.inf  # on the monotonic clock
         self._writing: Future[object] | None = None
-        told, saved = Controls(model=model_id, learning=not model), None
+        told, saved = Controls(model=model_id, learning=not model), writer.saved(sensor.name, "learning", Bookmark)
         with writer.surviving():
-            told, saved = controls(writer.store, sensor.name), writer.store.state(sensor.name, "learning")
-        self.controls = Controls(model=model_id, baseline_since=saved["since"] if saved else told.baseline_since)
-        writer.save_state(sensor.name, "settings", asdict(pipeline.settings))
+            told = controls(writer.store, sensor.name)
+        self.controls = Controls(model=model_id, baseline_since=saved.since if saved else told.baseline_since)
+        writer.save_state(sensor.name, "settings", pipeline.settings)
         self._learner = Learner(writer, sensor, plan, pipeline.settings, told)
         self._examiner = Examiner(writer.store.folder, pipeline.settings.window_s)
         self._follow(told)

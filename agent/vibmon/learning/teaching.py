@@ -11,6 +11,7 @@ from typing import Any
 
 from vibmon.errors import VibmonError
 from vibmon.reading import FLAGGED, Cause, Event, EventKind, State, iso_time
+from vibmon.snapshot import Snapshot
 from vibmon.store import history
 from vibmon.store.controls import change_controls, controls, set_controls
 from vibmon.store.database import Store
@@ -46,7 +47,8 @@ def pick_sensors(store: Store, sensor: str | None = None, machine: str | None = 
         raise VibmonError("Give --sensor or --machine, not both.")
     machines: dict[str, list[str]] = {}
     for name in store.configured_sensors():
-        machines.setdefault((store.state(name, "snapshot") or {}).get("machine") or name, []).append(name)
+        snapshot = store.record(name, "snapshot", Snapshot)
+        machines.setdefault(snapshot.machine_name if snapshot else name, []).append(name)
     if sensor or not machines:
         return [store.pick_sensor(sensor)]
     if machine in machines:

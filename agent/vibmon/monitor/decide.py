@@ -102,9 +102,6 @@ class Condition:
     told_severity: float = 0.0
     told_limit: State | None = None  # the highest velocity limit that it was said to have passed
 
-    def __post_init__(self) -> None:
-        self.verdict, self.told_limit = (State(state) if state else None for state in (self.verdict, self.told_limit))
-
     @property
     def open(self) -> bool:
         return self.verdict in FLAGGED

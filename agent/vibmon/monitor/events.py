@@ -1,9 +1,8 @@
 """Following the condition from verdict to verdict, and putting each change into words."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from vibmon import tuning
 from vibmon.faults import SensorFault
 from vibmon.monitor.decide import Change, Condition, Verdict, rank
 from vibmon.monitor.detector import Judgement
+from vibmon.monitor.memory import Memory
 from vibmon.monitor.model import Model
 from vibmon.monitor.reasons import changed_bands, describe
-from vibmon.monitor.reminders import QUIET_S, FlapDamping, Timer
+from vibmon.monitor.reminders import QUIET_S, Timer
 from vibmon.reading import FLAGGED, HARMLESS, Band, Cause, Event, EventKind, State
 from vibmon.wording import duration
 
@@ -31,22 +31,15 @@ class Excess(NamedTuple):
 class Announcer:
     """Gives at most one event for each window."""
 
-    def __init__(self, sensor: str, window_s: float, memory: Mapping[str, Any]) -> None:
+    def __init__(self, sensor: str, window_s: float, memory: Memory) -> None:
         self._sensor, self._window_s = sensor, window_s
-        self.condition = Condition(**memory.get("condition", {}))
-        self._trouble = FlapDamping(**memory.get("trouble", {}))
-        self._stop = Timer(**memory.get("stop", {}))
-        self._unfamiliar = Timer(**memory.get("unfamiliar", {}))
+        self.condition, self._trouble = memory.condition, memory.trouble
+        self._stop, self._unfamiliar = memory.stop, memory.unfamiliar
         self._model: Model | None = None
         self._fault_mode: int | None = None
 
-    def memory(self) -> dict[str, Any]:
-        return {
-            "condition": asdict(self.condition),
-            "trouble": asdict(self._trouble),
-            "stop": asdict(self._stop),
-            "unfamiliar": asdict(self._unfamiliar),
-        }
+    def memory(self) -> Memory:
+        return Memory(self.condition, self._trouble, self._stop, self._unfamiliar)
 
     def use(self, model: Model | None) -> None:
         """Find an open fault's mode again, since each model numbers its modes afresh."""

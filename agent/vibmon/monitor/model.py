@@ -116,20 +116,6 @@ class Model:
             self.settings, features, centre, np.abs(features - centre)[:size] / self.modes.spread[mode]
         )
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "rate_hz": self.settings.rate_hz,
-            "window_s": self.settings.window_s,
-            "axes": self.settings.axes,
-            "bands": self.settings.bands,
-            "provisional": self.provisional,
-            "variable_speed": self.tones.variable_speed,
-            "stopped_below_g": round(10 ** (self.rest_below_db / 20), 5),
-            "clusters": self.clusterer.count,
-            "percent_variation": round(self.clusterer.variation, 4),
-            "modes": list(map(vars, self.levels)),
-        }
-
     def save(self, path: Path) -> None:
         groups: dict[str, Mapping[str, Any]] = {
             "settings": {name: getattr(self.settings, name) for name in ("rate_hz", "window_s", "axes")},

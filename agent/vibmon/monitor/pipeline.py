@@ -1,7 +1,7 @@
 """Samples in, readings and events out. The daemon and `score` share it; it knows no port, clock, database or broker."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from copy import deepcopy
+from dataclasses import replace
 from math import floor
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from vibmon.health.probability import probability
 from vibmon.monitor.decide import VelocityLimits, Verdict, rank
 from vibmon.monitor.detector import Detector, Judgement
 from vibmon.monitor.events import Announcer, Excess
+from vibmon.monitor.memory import Memory
 from vibmon.monitor.model import Model
 from vibmon.monitor.motion import Motion
 from vibmon.monitor.mounting import Mounting, tilt
@@ -44,12 +45,12 @@ class Pipeline:
         alerts: Alerts,
         sensor: str = "",
         model_id: int | None = None,
-        memory: Mapping[str, Any] | None = None,
+        memory: Memory | None = None,
         *,
         machine: Machine | None = None,
     ) -> None:
         """`memory` takes up a stream where an earlier pipeline's `memory()` left it."""
-        memory = memory or {}
+        memory = deepcopy(memory) or Memory()
         self.settings, self.sensor, self.maintenance = settings, sensor, False
         self._window_s = settings.window / settings.rate_hz
         self._offset_s, self._windows = 0.0, 0
@@ -58,20 +59,16 @@ class Pipeline:
         self.adjust(alerts, machine or Machine())
         self._standing_s = 0.0  # while the given speed says that it runs
         self._extractor, self._motion = Extractor(settings), Motion(settings)
-        self._mounting = Mounting(**memory.get("mounting", {}))
-        self._velocity = VelocityLimits(**memory.get("velocity", {}))
+        self._mounting, self._velocity = memory.mounting, memory.velocity
         self._announcer = Announcer(sensor, self._window_s, memory)
         self._detector: Detector | None = None
         self._clusterer: Clusterer | None = None
-        self._load(model, model_id, memory.get("clusterer"))
+        self._load(model, model_id, memory.clusterer)
 
-    def memory(self) -> dict[str, Any]:
-        """What must outlive a restart, as JSON."""
-        return self._announcer.memory() | {
-            "mounting": asdict(self._mounting),
-            "velocity": asdict(self._velocity),
-            "clusterer": self._clusterer and self._clusterer.memory(),
-        }
+    def memory(self) -> Memory:
+        stream = self._clusterer.memory() if self._clusterer else None
+        told = self._announcer.memory()
+        return deepcopy(replace(told, mounting=self._mounting, velocity=self._velocity, clusterer=stream))
 
     def use(self, model: Model | None, model_id: int | None, fresh: bool = False) -> None:
         """Swap the model between two windows. `fresh` forgets the machine's condition and the sensor's position."""

@@ -5,18 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
 from vibmon.config import SensorConfig
 from vibmon.notify.mailbox import Letter, Mailbox
-from vibmon.notify.news import News, Told
+from vibmon.notify.policy import NoticePolicy, Told
 from vibmon.notify.urls import read_urls
 from vibmon.reading import Event
 from vibmon.snapshot import NotifierStatus, Snapshot
 
 
 @dataclass(frozen=True)
-class _Saved:
+class Ledger:
     """Stored as one value, so that a notice never counts as told without being in the queue."""
 
     told: dict[str, Told] = field(default_factory=dict)  # by sensor
@@ -28,30 +26,32 @@ class Notifier:
     """Call it from one thread. Once it is made, nothing raises, and only `close` waits."""
 
     def __init__(
-        self, urls_file: Path, sensors: Sequence[SensorConfig], saved: object, save: Callable[[object], None]
+        self, urls_file: Path, sensors: Sequence[SensorConfig], saved: Ledger | None, save: Callable[[Ledger], None]
     ) -> None:
-        """`save` commits a JSON-able value to the store, and `saved` is the last that it was given."""
+        """`save` commits a ledger to the store, and `saved` is the last that it was given."""
         self._urls = read_urls(urls_file)
         self._save = save
-        kept = msgspec.convert(saved or {}, _Saved)
+        kept = saved or Ledger()
         self._mailbox = Mailbox(self._urls, kept.letters, kept.dropped)
-        self._news = {sensor.name: News(_title(sensor), kept.told.get(sensor.name, Told())) for sensor in sensors}
+        self._policies = {
+            sensor.name: NoticePolicy(_title(sensor), kept.told.get(sensor.name, Told())) for sensor in sensors
+        }
 
     def event(self, event: Event) -> None:
-        if news := self._news.get(event.sensor):
-            news.event(event)
+        if policy := self._policies.get(event.sensor):
+            policy.event(event)
 
     def snapshot(self, snapshot: Snapshot) -> None:
         """Give it one at each change of a sensor's state, condition or controls."""
-        if news := self._news.get(snapshot.sensor):
-            news.snapshot(snapshot)
+        if policy := self._policies.get(snapshot.sensor):
+            policy.snapshot(snapshot)
 
     def tick(self, now: float) -> None:
         """Call it about once a second, with `time.monotonic()`."""
         if not self._urls:  # nothing counts as told until there is someone to tell
             return
         now_s = time.time()
-        if notices := [notice for news in self._news.values() for notice in news.owed(now_s)]:
+        if notices := [notice for policy in self._policies.values() for notice in policy.owed(now_s)]:
             self._mailbox.post(notices)
             self._keep()
         if self._mailbox.tick(now):
@@ -67,8 +67,8 @@ class Notifier:
             self._keep()
 
     def _keep(self) -> None:
-        told = {sensor: news.told for sensor, news in self._news.items()}
-        self._save(msgspec.to_builtins(_Saved(told, self._mailbox.letters, self._mailbox.dropped)))
+        told = {sensor: policy.told for sensor, policy in self._policies.items()}
+        self._save(Ledger(told, self._mailbox.letters, self._mailbox.dropped))
 
 
 def _title(sensor: SensorConfig) -> str:

@@ -18,10 +18,10 @@ from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Step
 from vibmon.overview import Point
 from vibmon.reading import Event, Reading, iso_time
-from vibmon.report.evidence import Evidence
 from vibmon.report.subject import Subject, after, as_of
 from vibmon.report.summary import Fact
 from vibmon.report.trend import POINTS, readings_trend
+from vibmon.report.waveform import DiagnosedWaveform
 from vibmon.report.windows import Windows, replayed_blocks
 from vibmon.report.words import offset
 from vibmon.snapshot import Snapshot
@@ -71,7 +71,7 @@ def recorded_subject(replays: Iterable[tuple[str, Iterable[Step]]], model: Model
     evidence, alerts = None, sensor.alerts
     if worst.stretch:
         samples = np.concatenate(worst.stretch)
-        evidence = Evidence(
+        evidence = DiagnosedWaveform(
             samples, settings.rate_hz, diagnose(samples, settings.rate_hz, sensor.machine, alerts.iso_class)
         )
     return Subject(

@@ -8,13 +8,13 @@ from vibmon.analysis.outlook import stored_forecast, stored_sensor
 from vibmon.config import SensorConfig
 from vibmon.overview import SILENT_S
 from vibmon.reading import Reading, epoch_s
-from vibmon.report.evidence import Evidence, waterfall
 from vibmon.report.maps import stored_model
 from vibmon.report.node import node_status
 from vibmon.report.status import trouble_lines
 from vibmon.report.subject import Subject, after, as_of
 from vibmon.report.summary import Fact
 from vibmon.report.trend import POINTS, stored_trend
+from vibmon.report.waveform import DiagnosedWaveform, waterfall
 from vibmon.report.windows import stored_blocks
 from vibmon.report.words import moment
 from vibmon.snapshot import Snapshot
@@ -43,7 +43,7 @@ def stored_subject(store: Store, span: Span, sensor: str, described: SensorConfi
     model, settings = stored_model(store, sensor)
     blocks = list(stored_blocks(store, span, sensor, settings, POINTS)) if settings else []
     entries = list_waveforms(store, sensor, span)
-    evidence = Evidence.stored(store, load_waveform(store, entries[-1].id), described) if entries else None
+    evidence = DiagnosedWaveform.stored(store, load_waveform(store, entries[-1].id), described) if entries else None
     seen_s = node.points[0].seen_s
     stale_s = seen_s if until_s is None and seen_s is not None and time.time() - seen_s > SILENT_S else None
     notices = [] if until_s is None else list(_past_notices(known.reading, len(trend["at_s"]) > 0))

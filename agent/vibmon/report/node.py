@@ -76,6 +76,5 @@ def _point(store: Store, sensor: str, live: Snapshot | None) -> Point:
 
 def _last_known(store: Store, sensor: str) -> Snapshot:
     """Without the reading, of which the store has a later one, and without the forecast, which has gone stale."""
-    stored = store.state(sensor, "snapshot")
-    snapshot = Snapshot.from_plain(stored) if stored else Snapshot(sensor=sensor, time=iso_time(0))
+    snapshot = store.record(sensor, "snapshot", Snapshot) or Snapshot(sensor=sensor, time=iso_time(0))
     return replace(snapshot, reading=None, forecast=None)

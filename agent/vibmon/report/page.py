@@ -17,13 +17,13 @@ from vibmon.overview import by_machine, headline
 from vibmon.reading import FLAGGED, State, epoch_s, iso_time
 from vibmon.report import words
 from vibmon.report.drawing import HEIGHT, WIDTH, Sheet
-from vibmon.report.evidence import Evidence
 from vibmon.report.maps import CAPTION, Chart, baseline_windows
 from vibmon.report.plot import Plot, Scale, Series, from_zero
 from vibmon.report.spectra import band_spectra, spectrogram
 from vibmon.report.subject import Subject
 from vibmon.report.summary import Fact, summarise
 from vibmon.report.timelines import Timelines, announced, time_scale
+from vibmon.report.waveform import DiagnosedWaveform
 from vibmon.report.windows import Windows
 from vibmon.snapshot import Spectrum
 from vibmon.thinning import thin
@@ -88,7 +88,7 @@ def _pictures(plots: Iterable[Plot], height: float = HEIGHT, wide: bool = False)
     return [Picture(one.title, one.caption, Sheet([one], 1, width, height).data_url(), wide) for one in plots]
 
 
-def _waveform(evidence: Evidence) -> list[Picture]:
+def _waveform(evidence: DiagnosedWaveform) -> list[Picture]:
     spectrum, *others = evidence.plots(evidence.worst_axis)
     return _pictures([spectrum], wide=True) + _pictures(others)
 

@@ -9,10 +9,10 @@ from vibmon.features.settings import FeatureSettings
 from vibmon.monitor.model import Model
 from vibmon.overview import Point
 from vibmon.reading import Event, Reading
-from vibmon.report.evidence import Evidence
 from vibmon.report.plot import Plot
 from vibmon.report.summary import Fact
 from vibmon.report.trend import Trend
+from vibmon.report.waveform import DiagnosedWaveform
 from vibmon.report.windows import Windows
 from vibmon.snapshot import Snapshot
 from vibmon.store.standing import standing
@@ -29,7 +29,7 @@ class Subject:
     newest: Windows | None  # the last running before the verdict
     settings: FeatureSettings | None
     model: Model | None
-    evidence: Evidence | None
+    evidence: DiagnosedWaveform | None
     diagnosed: str  # what the evidence is, or why there is none
     waterfall: Sequence[Plot] = ()
     stale: bool = False  # the last reading is old
@@ -37,7 +37,7 @@ class Subject:
     quality: Sequence[Fact] = ()
 
 
-def as_of(snapshot: Snapshot, evidence: Evidence | None = None) -> Point:
+def as_of(snapshot: Snapshot, evidence: DiagnosedWaveform | None = None) -> Point:
     """The point whose current reading is the snapshot's. An alarm that names no part gains what `evidence` names."""
     alarm = snapshot.alarm
     if evidence and alarm and alarm.event and not alarm.event.finding and (found := evidence.diagnosis).finding:

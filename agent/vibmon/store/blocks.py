@@ -51,10 +51,14 @@ def find_blocks(
         f"AND NOT maintenance AND {_STANDING} IN ({_quoted(standings)}) ORDER BY serial",
         [sensor, serials.start, serials.stop, span.since, span.until, key],
     ).fetchall()
+    return load_blocks(store, [row_id for (row_id,) in thin(found, most)])
+
+
+def load_blocks(store: Store, row_ids: list[int]) -> list[Block]:
     rows = store.db.query(
         "SELECT time, sensor, key, state, maintenance, windows, features, serial, cause FROM blocks "
         "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY serial",
-        [str([row_id for (row_id,) in thin(found, most)])],
+        [str(row_ids)],
     )
     return list(map(as_block, rows))
 

@@ -103,7 +103,7 @@ class Committer:
         with store.transaction():
             upkeep, losses = self._upkeep or Upkeep(store), batch.losses
             if not self._upkeep:  # the first commit: what an earlier daemon still held is lost
-                self._waiting = Losses(**store.state(NODE, UNSTORED) or {})
+                self._waiting = store.record(NODE, UNSTORED, Losses) or Losses()
                 losses += self._waiting
             self._insert(batch, order.publishing)
             for (sensor, name), value in batch.states.items():
@@ -111,7 +111,7 @@ class Committer:
             for name, count in vars(losses).items():
                 store.count(name, count)
             if waiting != self._waiting:
-                store.set_state(NODE, UNSTORED, vars(waiting))
+                store.set_state(NODE, UNSTORED, waiting)
             if waiting == Losses():
                 upkeep.follow(batch, order.now)
         self._upkeep, self._waiting = upkeep, waiting

@@ -51,14 +51,13 @@ class Controls:
 
 
 def stored_controls(store: Store, sensor: str) -> Controls | None:
-    saved = store.state(sensor, "controls")
-    return Controls(**saved) if saved else None
+    return store.record(sensor, "controls", Controls)
 
 
 def keep_controls(store: Store, sensor: str, told: Controls) -> None:
     """Store them in a new database, unless a command was quicker."""
     with store.transaction():
-        store.set_state(sensor, "controls", vars(stored_controls(store, sensor) or told))
+        store.set_state(sensor, "controls", stored_controls(store, sensor) or told)
 
 
 def controls(store: Store, sensor: str) -> Controls:
@@ -73,7 +72,7 @@ def controls(store: Store, sensor: str) -> Controls:
 
 def set_controls(store: Store, sensor: str, **changes: Any) -> None:
     """Call it inside a transaction."""
-    store.set_state(sensor, "controls", vars(replace(controls(store, sensor), **changes)))
+    store.set_state(sensor, "controls", replace(controls(store, sensor), **changes))
 
 
 def change_controls(store: Store, event: Event, **changes: Any) -> None:

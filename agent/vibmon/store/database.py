@@ -5,8 +5,9 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import msgspec
 from sqlite_utils import Database
 
 from vibmon.errors import VibmonError
@@ -17,6 +18,8 @@ from vibmon.store.schema import is_newer, migrations
 NODE = ""  # in place of a sensor's name, for what concerns them all
 PAGE_BYTES = 512  # each commit rewrites a few whole pages, so small ones spare the SD card
 WAL_BYTES = 8_000_000  # the log is folded into the file at this size; more often would rewrite the same pages
+
+Record = TypeVar("Record")
 
 
 class Store:
@@ -58,10 +61,14 @@ class Store:
         row = self.db.execute("SELECT value FROM state WHERE sensor = ? AND name = ?", [sensor, name]).fetchone()
         return row and json.loads(row[0])
 
+    def record(self, sensor: str, name: str, kind: type[Record]) -> Record | None:
+        """A state that was stored from a dataclass. Fields that `kind` no longer has are passed over."""
+        return msgspec.convert(saved, kind) if (saved := self.state(sensor, name)) else None
+
     def set_state(self, sensor: str, name: str, value: object) -> None:
         self.db.execute(
             "INSERT INTO state VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
-            [sensor, name, json.dumps(value, separators=(",", ":"))],
+            [sensor, name, json.dumps(plain(value), separators=(",", ":"))],
         )
 
     def count(self, name: str, more: int) -> None:
@@ -93,6 +100,11 @@ class Store:
             return candidates[0]
         problem = "There are several sensors" if name is None else f"There is no sensor called {name!r}"
         raise VibmonError(f"{problem}. Give --sensor with one of: {', '.join(known)}.")
+
+
+def plain(value: object) -> object:
+    """A copy of a state, made of what JSON has. The hook takes NumPy's floats."""
+    return msgspec.to_builtins(value, enc_hook=float)
 
 
 def open_store(data_dir: Path | None) -> Store:

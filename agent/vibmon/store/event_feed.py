@@ -7,7 +7,7 @@ from vibmon.reading import Event
 from vibmon.store.batch import Pending
 from vibmon.store.database import NODE
 from vibmon.store.records import EVENT_COLUMNS, as_event
-from vibmon.store.recovery import Reader
+from vibmon.store.recovery import ReadConnection
 
 PLACE = "last_event_taken"
 _LAST_ID = "SELECT coalesce(max(id), 0) FROM events"
@@ -19,7 +19,9 @@ class Arrivals(NamedTuple):
 
 
 class EventFeed:
-    def __init__(self, pending: Pending, reader: Reader, save_state: Callable[[str, str, object], None]) -> None:
+    def __init__(
+        self, pending: Pending, reader: ReadConnection, save_state: Callable[[str, str, object], None]
+    ) -> None:
         self._pending, self._reader, self._save_state = pending, reader, save_state
         self._ahead: set[Event] = set()  # taken before they were stored
         self._place = 0

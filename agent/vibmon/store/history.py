@@ -1,15 +1,15 @@
 """Queries over what was stored. Each gives the oldest first."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from vibmon.reading import Event, Reading, State, epoch_s, iso_time
+from vibmon.store.blocks import load_blocks
 from vibmon.store.database import NODE, Store
 from vibmon.store.records import (
     EVENT_COLUMNS,
     READING_COLUMNS,
     Block,
-    as_block,
     as_event,
     as_reading,
     with_flags,
@@ -49,13 +49,13 @@ def was_pruned(store: Store, span: Span) -> bool:
 
 def latest(store: Store, sensor: str) -> Reading | None:
     """The reading that was stored last, however old it is."""
-    if not (noted := store.state(sensor, "latest")):  # noted once a minute, so a later one is never far off
+    if not (noted := store.record(sensor, "latest", Reading)):  # once a minute, so a later one is never far off
         return None
     later = store.db.query(
         f"SELECT {READING_COLUMNS} FROM readings WHERE sensor = ? AND time > ? AND time < ? ORDER BY time DESC LIMIT 1",
-        [sensor, noted["time"], iso_time(epoch_s(noted["time"]) + LATEST_WITHIN_S)],
+        [sensor, noted.time, iso_time(epoch_s(str(noted.time)) + LATEST_WITHIN_S)],
     )
-    return as_reading(next(later, noted))
+    return next(map(as_reading, later), noted)
 
 
 def last_before(store: Store, sensor: str, until: str) -> Reading | None:
@@ -76,37 +76,18 @@ def events(store: Store, span: Span, sensor: str | None = None) -> Iterator[Even
     return map(as_event, rows)
 
 
-def blocks(
-    store: Store,
-    span: Span,
-    sensor: str,
-    key: str,
-    limit: int = MOST_BLOCKS,
-    states: Collection[State] | None = None,
-    after_serial: int = 0,
-) -> list[Block]:
-    """Blocks with the layout `key`, thinned evenly over running time to `limit`.
-
-    With `states`, only blocks in one of them, and none that was taken during maintenance.
-    """
-    wanted = f"AND state != '{State.STOPPED}'"
-    if states:
-        wanted = f"AND NOT maintenance AND state IN ({', '.join(repr(str(state)) for state in states)})"
+def blocks(store: Store, span: Span, sensor: str, key: str, limit: int = MOST_BLOCKS) -> list[Block]:
+    """Blocks with the layout `key`, thinned evenly over running time to `limit`."""
     found = store.db.execute(
-        f"SELECT id, serial FROM blocks WHERE sensor = :sensor AND serial > :after AND {_IN_SPAN} AND key = :key "
-        f"{wanted} ORDER BY serial",
-        vars(span) | {"sensor": sensor, "key": key, "after": after_serial},
+        f"SELECT id, serial FROM blocks WHERE sensor = :sensor AND {_IN_SPAN} AND key = :key "
+        f"AND state != '{State.STOPPED}' ORDER BY serial",
+        vars(span) | {"sensor": sensor, "key": key},
     ).fetchall()
     stride = 1
     while len(found) > limit:  # powers of two, as retention thins, so that the dense last day counts no more
         stride *= 2
         found = list({serial // stride: (row_id, serial) for row_id, serial in found}.values())
-    rows = store.db.query(
-        "SELECT time, sensor, key, state, maintenance, windows, features, serial, cause FROM blocks "
-        "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY serial",
-        [str([row_id for row_id, _ in found])],
-    )
-    return list(map(as_block, rows))
+    return load_blocks(store, [row_id for row_id, _ in found])
 
 
 def last_key(store: Store, sensor: str) -> str | None:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable
 from vibmon.reading import Event, Reading
 from vibmon.store.batch import MAX_READINGS, Identity, Pending, identity
 from vibmon.store.records import EVENT_COLUMNS, READING_COLUMNS, as_event, as_reading
-from vibmon.store.recovery import Reader
+from vibmon.store.recovery import ReadConnection
 
 
 class Outbox:
     """The batch that is being committed can show in the database at any moment, so nothing is counted twice."""
 
-    def __init__(self, pending: Pending, reader: Reader) -> None:
+    def __init__(self, pending: Pending, reader: ReadConnection) -> None:
         self._pending = pending
         self._reader = reader
 

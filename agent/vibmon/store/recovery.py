@@ -42,7 +42,7 @@ def _salvage(aside: Path, store: Store) -> None:
                 store.db.conn.executemany(insert, rows)
 
 
-class Reader:
+class ReadConnection:
     """The connection of the daemon's loop. In WAL mode it waits for no writer."""
 
     def __init__(self, folder: Path) -> None:

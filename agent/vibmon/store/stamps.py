@@ -6,11 +6,11 @@ from vibmon.reading import Reading, iso_time
 from vibmon.store.batch import Pending
 from vibmon.store.clock import Clock
 from vibmon.store.correction import shifted
-from vibmon.store.recovery import Reader
+from vibmon.store.recovery import ReadConnection
 
 
 class Stamper:
-    def __init__(self, pending: Pending, reader: Reader) -> None:
+    def __init__(self, pending: Pending, reader: ReadConnection) -> None:
         self._pending, self._reader = pending, reader
         self._stored, last = "", None  # no reading of an earlier run has a later time than the first
         self._newest: dict[str, str] = {}  # by sensor

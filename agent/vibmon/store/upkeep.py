@@ -30,15 +30,14 @@ class Upkeep:
             store.set_state(NODE, "open_periods", list(still_open))
         if batch.correction:
             correct_small_tables(store, batch.correction)
-            store.set_state(NODE, "correction", vars(batch.correction))
+            store.set_state(NODE, "correction", batch.correction)
 
     def step(self, whole_days: float, max_mb: float) -> bool:
         """One short step of correcting times, or else of pruning. Says whether there may be more."""
         store = self._store
-        if saved := store.state(NODE, "correction"):
+        if correction := store.record(NODE, "correction", Correction):
             with store.transaction():
-                rest = correct_readings(store, Correction(**saved))
-                store.set_state(NODE, "correction", rest and vars(rest))
+                store.set_state(NODE, "correction", correct_readings(store, correction))
             return True
         if self._within != (whole_days, max_mb):
             with store.transaction():

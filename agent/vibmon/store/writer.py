@@ -17,12 +17,12 @@ from vibmon.snapshot import StoreStatus
 from vibmon.store import retention
 from vibmon.store.batch import MAX_READINGS, Losses, Pending, StateKey, identity
 from vibmon.store.committer import Order
-from vibmon.store.database import NODE, Store
+from vibmon.store.database import NODE, Store, plain
 from vibmon.store.event_feed import EventFeed
 from vibmon.store.folder import DATABASE, node_id, take_lock
 from vibmon.store.outbox import Outbox
 from vibmon.store.records import Block, Waveform
-from vibmon.store.recovery import Reader
+from vibmon.store.recovery import ReadConnection
 from vibmon.store.stamps import Stamper
 from vibmon.store.store_thread import StoreThread
 
@@ -57,7 +57,7 @@ class Writer:
             stack.enter_context(take_lock(folder))
             try:
                 self._thread = stack.enter_context(closing(StoreThread(folder, self._pending)))
-                self._reader = Reader(folder)
+                self._reader = ReadConnection(folder)
             except sqlite3.DatabaseError as error:
                 fix = "Check the disk's free space and permissions."
                 raise VibmonError(f"{folder / DATABASE}: {error}. {fix}") from None
@@ -90,7 +90,7 @@ class Writer:
         changed = was_failing != (reading.state is State.SENSOR_FAULT)
         self._commit_within(FAULT_WAIT_S if changed else LONGEST_WAIT_S)
         self._latest[reading.sensor], self._last_state = reading, reading.state
-        self._states[reading.sensor, "latest"] = vars(reading)
+        self._states[reading.sensor, "latest"] = reading
         batch.readings[identity(reading)] = reading
         if len(batch.readings) > MAX_READINGS:
             batch.trim()
@@ -119,9 +119,15 @@ class Writer:
         return sum(len(waveform.samples) for batch in self._pending for waveform in batch.waveforms) > CROWDED_BYTES
 
     def save_state(self, sensor: str, name: str, value: object) -> None:
-        """Keep a JSON-able value, which must not change afterwards. It is written once a minute and with any event."""
-        self._states[sensor, name] = value
+        """Keep a record or a plain value, as it is now. It is written once a minute and with any event."""
+        self._states[sensor, name] = plain(value)
         self._commit_within(STATE_EVERY_S)
+
+    def saved(self, sensor: str, name: str, kind: type[T]) -> T | None:
+        """What `save_state` has stored, if it can be read."""
+        with self.surviving():
+            return self.store.record(sensor, name, kind)
+        return None
 
     def submit(self, job: Callable[[Store], T]) -> Future[T]:
         """Have the store's thread run `job`, once all that is queued so far has been committed."""

@@ -52,7 +52,7 @@ def start_maintenance(site: Site, order: MaintenanceOrder) -> object:
     )
 
 
-# What follows loads Numba, scikit-learn or matplotlib, so it runs in a child that takes their memory away with it.
+# What follows loads Numba or matplotlib, so it runs in a child that takes their memory away with it.
 
 
 def propose(site: Site, order: PeriodOrder) -> object:

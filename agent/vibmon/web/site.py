@@ -26,7 +26,7 @@ DAEMON_NOTICES = {
 
 
 @dataclass(frozen=True)
-class News:
+class SiteStatus:
     points: Sequence[Point] = ()
     notices: Sequence[str] = ()  # what keeps them from being current or complete
 
@@ -35,7 +35,7 @@ class FleetWatcher:
     """Follows a broker on a thread of its own."""
 
     def __init__(self, config: MqttConfig) -> None:
-        self.news = News(notices=["Connecting to the broker."])
+        self.status = SiteStatus(notices=["Connecting to the broker."])
         threading.Thread(target=self._follow, args=(config,), daemon=True).start()
 
     def _follow(self, config: MqttConfig) -> None:
@@ -47,7 +47,7 @@ class FleetWatcher:
             except VibmonError as error:
                 fault = str(error)
             notices = [f"There is no news of the fleet: {fault}"] if fault else []
-            self.news = News(fleet.points() if fleet else (), notices)
+            self.status = SiteStatus(fleet.points() if fleet else (), notices)
             time.sleep(RETRY_S if fault else 0)
 
 
@@ -64,24 +64,24 @@ class Site:
                 self._live, self._asked_at = live_snapshots(self.folder), time.monotonic()
             return self._live
 
-    def news(self) -> News:
+    def status(self) -> SiteStatus:
         own = self._own()
         if not self._fleet:
             return own
-        fleet = self._fleet.news
+        fleet = self._fleet.status
         own_nodes = {point.known.broker.node for point in own.points if point.known.broker}
         others = (point for point in fleet.points if point.node not in own_nodes)
         return replace(own, points=[*own.points, *others], notices=[*own.notices, *fleet.notices])
 
-    def _own(self) -> News:
+    def _own(self) -> SiteStatus:
         if self._fleet and not (self.folder / DATABASE).exists():  # a host that only shows the fleet
-            return News()
+            return SiteStatus()
         try:
             with open_store(self.folder) as store:
                 node = node_status(store, self.live())
         except VibmonError as error:
-            return News(notices=[str(error)])
+            return SiteStatus(notices=[str(error)])
         faults = replace(node.disk, lost_readings=0, lost_others=0, dropped_unsent=0)  # old counts are no news
         notifier = node.notifications and replace(node.notifications, dropped=0)
         troubles = [f"{label.capitalize()}: {text}" for label, text in trouble_lines(faults, node.broker, notifier)]
-        return News(node.points, [*filter(None, [DAEMON_NOTICES.get(node.daemon)]), *troubles])
+        return SiteStatus(node.points, [*filter(None, [DAEMON_NOTICES.get(node.daemon)]), *troubles])

@@ -11,7 +11,7 @@ from vibmon.config import SensorConfig
 from vibmon.errors import VibmonError
 from vibmon.overview import MachineStatus, Point, by_machine, headline
 from vibmon.reading import AXIS_NAMES, iso_time
-from vibmon.report import evidence
+from vibmon.report import waveform as waveform_plots
 from vibmon.report.spectra import band_spectra
 from vibmon.report.summary import summarise
 from vibmon.report.timelines import Timelines, announced, time_scale
@@ -61,16 +61,16 @@ class OfWaveform:
 
 
 def machines(site: Site, _: Nothing) -> object:
-    return list(map(_machine, by_machine(site.news().points)))
+    return list(map(_machine, by_machine(site.status().points)))
 
 
 def overview(site: Site, _: Nothing) -> object:
-    news = site.news()
-    listed = by_machine(news.points)
+    status = site.status()
+    listed = by_machine(status.points)
     words = headline(listed)
-    if news.notices and not any(machine.todo for machine in listed):
+    if status.notices and not any(machine.todo for machine in listed):
         words = "No machine is known to need attention, but see the notice." if listed else "No machine is known."
-    return {"headline": words, "notices": news.notices, "machines": list(map(_machine, listed))}
+    return {"headline": words, "notices": status.notices, "machines": list(map(_machine, listed))}
 
 
 def _machine(machine: MachineStatus) -> object:
@@ -140,7 +140,7 @@ def waveforms(site: Site, query: OfSensor) -> object:
 def waveform(site: Site, query: OfWaveform) -> object:
     with open_store(site.folder) as store:
         stored = load_waveform(store, query.id)
-        found = evidence.Evidence.stored(store, stored, _described(store, stored.sensor))
+        found = waveform_plots.DiagnosedWaveform.stored(store, stored, _described(store, stored.sensor))
     axis, diagnosis = AXIS_NAMES.index(query.axis) if query.axis else found.worst_axis, found.diagnosis
     if axis >= stored.axes:
         raise VibmonError(f"This waveform has no {query.axis} axis.")
@@ -157,7 +157,7 @@ def waterfall(site: Site, query: OfAxis) -> object:
     with open_store(site.folder) as store:
         entries = list_waveforms(store, store.pick_sensor(query.sensor))
         rpm = _described(store, query.sensor).machine.rpm
-        return list(evidence.waterfall(store, entries, AXIS_NAMES.index(query.axis), rpm))
+        return list(waveform_plots.waterfall(store, entries, AXIS_NAMES.index(query.axis), rpm))
 
 
 def _described(store: Store, sensor: str) -> SensorConfig:

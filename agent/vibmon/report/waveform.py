@@ -27,7 +27,7 @@ DEFECT_COLOURS = ("violet", "teal", State.UNFAMILIAR, State.LEARNING)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DiagnosedWaveform:
     samples: Numbers  # (samples, axes) in g
     rate_hz: float
     diagnosis: Diagnosis

@@ -31,7 +31,7 @@ class Told:
     mended_s: float = 0.0  # when they last heard that the sensor works again
 
 
-class News:
+class NoticePolicy:
     """`now_s` is the wall clock throughout, since a day must be counted across restarts."""
 
     def __init__(self, name: str, told: Told) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from vibmon.notify.news import DAY_S, News, Told
 from vibmon.notify.notice import Notice, Tone, digest
+from vibmon.notify.policy import DAY_S, NoticePolicy, Told
 from vibmon.reading import FLAGGED, Event, EventKind, Reading, State, epoch_s, iso_time
 from vibmon.snapshot import Acknowledgement, LinkQuality, Maintenance, OpenAlarm, Snapshot
 
@@ -14,16 +14,16 @@ HOUR_S = 3600
 
 
 class Story:
-    """Feeds `News` as the daemon does: each event, then a snapshot."""
+    """Feeds `NoticePolicy` as the daemon does: each event, then a snapshot."""
 
     def __init__(self):
         self.now_s, self.notices = epoch_s("2027-01-02T03:04Z"), []
-        self.news = News("Pump", Told())
+        self.policy = NoticePolicy("Pump", Told())
         self.snapshot = Snapshot(sensor="pump", time=iso_time(self.now_s), reading=Reading(state=State.OK))
 
     def happen(self, state, kind=EventKind.CONDITION, **words):
         event = Event(time=iso_time(self.now_s), kind=kind, state=state, **{"reason": f"At {self.now_s}."} | words)
-        self.news.event(event)
+        self.policy.event(event)
         alarm = OpenAlarm(event=event) if state in FLAGGED else None
         if kind is EventKind.WORSENED:
             alarm = replace(self.snapshot.alarm, worsened=event)
@@ -34,7 +34,7 @@ class Story:
 
     def show(self, **parts):
         self.snapshot = replace(self.snapshot, **parts)
-        self.news.snapshot(self.snapshot)
+        self.policy.snapshot(self.snapshot)
         return self.wait(5)
 
     def wait(self, seconds):
@@ -42,11 +42,11 @@ class Story:
         before = len(self.notices)
         for _ in range(int(seconds) // 5):
             self.now_s += 5
-            self.notices += self.news.owed(self.now_s)
+            self.notices += self.policy.owed(self.now_s)
         return [notice.title.removeprefix("Pump: ") for notice in self.notices[before:]]
 
     def restart(self):
-        self.news = News("Pump", self.news.told)
+        self.policy = NoticePolicy("Pump", self.policy.told)
         return self.wait(10) + self.show()
 
 
@@ -132,7 +132,7 @@ def test_a_flapping_machine_floods_nobody_and_is_never_worse_than_people_were_to
     while story.now_s < until_s:
         state = chance.choice((State.OK, *FLAGGED))
         story.happen(state)
-        assert state is State.OK or grades.index(story.news.told.condition) >= grades.index(state)
+        assert state is State.OK or grades.index(story.policy.told.condition) >= grades.index(state)
         story.wait(chance.randrange(300))
     assert len(story.notices) <= 18
     story.happen(State.OK), story.wait(6 * HOUR_S)
