@@ -1,5 +1,6 @@
 """The rows of speed.py for the daemon: simulated sensors on ptys in real time, with the store and a Mosquitto."""
 
+import json
 import subprocess
 import threading
 import time
@@ -155,7 +156,7 @@ def sensor_faults(scratch: Path) -> Iterator[Figure]:
         def seconds_to(topic: str, state: str, since: float) -> float:
             def arrivals() -> list[float]:
                 later = (each for each in heard.messages[:] if each.timestamp > since and each.topic.endswith(topic))
-                return [each.timestamp for each in later if f'"state": "{state}"'.encode() in each.payload]
+                return [each.timestamp for each in later if json.loads(each.payload)["state"] == state]
 
             return daemon.wait_for(arrivals)[0] - since
 

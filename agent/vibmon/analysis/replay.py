@@ -17,7 +17,7 @@ from vibmon.monitor.baseline import MAX_BLOCKS
 from vibmon.monitor.model import Model, check_fits
 from vibmon.monitor.pipeline import Pipeline, Step
 from vibmon.monitor.training import train
-from vibmon.reading import iso_time
+from vibmon.reading import Reading, iso_time
 from vibmon.sensors.files import ReadOptions, Recording, open_recording
 from vibmon.thinning import thin_stream
 
@@ -49,12 +49,13 @@ def replay(recording: Recording, model: Model, alerts: Alerts) -> Iterator[Step]
             pipeline.gap()
             origin_s, count = chunk.offset_s, 0
         for step in pipeline.feed(chunk.samples):
-            step = step._replace(offset_s=round(origin_s + count * window_s, 6))
+            if (offset_s := round(origin_s + count * window_s, 6)) != step.offset_s:
+                step = step._replace(offset_s=offset_s)
             count += 1
             if recording.start_s is not None:
                 time = iso_time(recording.start_s + step.offset_s + window_s)
                 event = step.event and replace(step.event, time=time)
-                step = step._replace(reading=replace(step.reading, time=time), event=event)
+                step = step._replace(reading=Reading.of(vars(step.reading) | {"time": time}), event=event)
             yield step
     if not step:
         log.warning("%s holds no whole window of %g s.", recording.name, window_s)

@@ -6,7 +6,6 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from io import TextIOWrapper
@@ -114,10 +113,10 @@ def table_cell(value: object) -> str:
 
 def _json(row: Row) -> str:
     """In ASCII, which is safe in any terminal and locale. msgspec is faster, but only for plain ASCII rows."""
-    with suppress(TypeError, UnicodeEncodeError):
-        if (line := msgspec.json.format(msgspec.json.encode(row), indent=0)).isascii():
-            return line.decode()
-    return json.dumps(row)
+    try:
+        return msgspec.json.format(msgspec.json.encode(row), indent=0).decode("ascii")
+    except (TypeError, UnicodeError):
+        return json.dumps(row)
 
 
 def _spreadsheet_cell(value: object) -> object:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vibmon.clusters import kernels
-from vibmon.clusters.kernels import CLUSTERS, INFERENCES, LARGEST, LEARNED, Floats, Integers, Scaled, Templates
+from vibmon.clusters.kernels import CLUSTERS, INFERENCES, LARGEST, LEARNED, Floats, Integers, Placing, Scaled, Templates
 from vibmon.errors import VibmonError
 
 MAX_FEATURES = 10_000
@@ -106,15 +106,11 @@ class Clusterer:
         """Place `(patterns, features)` in order. However a stream is split into calls, the results are the same."""
         return self._infer(patterns, _NO_IDS, self.learning)
 
-    def place(self, pattern: NDArray[np.floating]) -> dict[str, Any]:
-        """`infer` for one pattern, as plain numbers that are named as in a reading."""
+    def place(self, pattern: NDArray[np.floating]) -> Placing:
+        """`infer` for one pattern, as plain numbers."""
         if pattern.shape != self._known.centre.shape:
             raise ValueError(f"expected ({self.features},), not {pattern.shape}")
-        indexes, om = kernels.infer(
-            tuple(self._known), self._memory, pattern[None], _NO_IDS, self.variation, self.learning
-        )
-        cluster_id, ri, si, fi, di, ni, ns = indexes[0].tolist()
-        return {"cluster_id": cluster_id, "om": om.item(), "ri": ri, "si": si, "fi": fi, "di": di, "ni": ni, "ns": ns}
+        return kernels.place(tuple(self._known), self._memory, pattern, 0, self.variation, self.learning)
 
     def review(self, patterns: NDArray[np.floating], cluster_ids: Integers) -> Indexes:
         """The indexes of patterns that `infer` placed earlier, now that the clusters have grown. Learns nothing."""
@@ -126,8 +122,7 @@ class Clusterer:
         if patterns.shape[1:] != self._known.centre.shape:
             raise ValueError(f"expected (patterns, {self.features}), not {patterns.shape}")
         indexes, om = kernels.infer(tuple(self._known), self._memory, patterns, given, self.variation, learning)
-        by_index = indexes.T
-        return Indexes(by_index[0], om, by_index[1], by_index[2], by_index[3], by_index[4], by_index[5], by_index[6])
+        return Indexes(indexes[0], om, *indexes[1:])
 
     def root_cause(self, pattern: NDArray[np.floating]) -> Floats:
         """Each feature's part, 0 to 1, in what sets `pattern` apart from the nearest template."""

@@ -14,6 +14,7 @@ from vibmon.jit import kernel, vector_kernel
 Scaled = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Placing = tuple[int, float, int, int, int, int, int, int]  # one pattern's cluster ID, OM, RI, SI, FI, DI, NI and NS
 
 FULL_SCALE = 1000
 RI_SLOPE = 245  # a cluster 60 times smaller than the largest is as rare as can be
@@ -21,10 +22,9 @@ SMOOTHING = 0.1  # SI and NS remember about ten patterns
 OM_SPAN = 16  # long enough to steady a mode that has several clusters, short enough to show a change at once
 ROUNDING = 1e-5  # distances this close, relative to their size, are equal: templates are float32
 
-# Places in `Templates.tally`, in a stream's memory, and among the rows of the indexes.
+# Places in `Templates.tally`, and in a stream's memory.
 CLUSTERS, LEARNED, PLACED, LARGEST = range(4)
 INFERENCES, LAST_NEGATIVE, LAST_RI, LAST_SI, LAST_NS, RECENT_IDS = range(6)
-ID, RI, SI, FI, DI, NI, NS = range(7)
 
 
 class Templates(NamedTuple):
@@ -109,23 +109,53 @@ def _learn(known: Templates, scaled: Scaled, row: int, inside: bool) -> int:
 
 
 @kernel
-def _smooth(memory: Floats, indexes: Integers) -> float:
-    """Fill in SI and NS from the stream so far. Returns OM."""
-    seen, ri = int(memory[INFERENCES]), indexes[RI]
+def _smooth(memory: Floats, cluster_id: int, ri: int, ni: int) -> tuple[float, int, int]:
+    """OM, SI and NS, from the stream so far."""
+    seen = int(memory[INFERENCES])
     if seen == 0:
-        memory[LAST_SI], memory[LAST_NS] = ri, indexes[NI]
+        memory[LAST_SI], memory[LAST_NS] = ri, ni
     # Two patterns in a row on the same side of SI make an edge, which passes; a lone spike does not.
     edge = max(0.0, (ri - memory[LAST_SI]) * (memory[LAST_RI] - memory[LAST_SI])) / FULL_SCALE**2
     memory[LAST_SI] += (SMOOTHING + (1 - SMOOTHING) * edge) * (ri - memory[LAST_SI])
-    memory[LAST_NS] += SMOOTHING * (indexes[NI] - memory[LAST_NS])
+    memory[LAST_NS] += SMOOTHING * (ni - memory[LAST_NS])
     memory[LAST_RI] = ri
     memory[INFERENCES] += 1
-    memory[RECENT_IDS + seen % OM_SPAN] = max(0, indexes[ID])
-    indexes[SI], indexes[NS] = round(memory[LAST_SI]), round(memory[LAST_NS])
+    memory[RECENT_IDS + seen % OM_SPAN] = max(0, cluster_id)
     total = 0.0
     for place in range(RECENT_IDS, len(memory)):
         total += memory[place]
-    return total / min(seen + 1, OM_SPAN)
+    return total / min(seen + 1, OM_SPAN), round(memory[LAST_SI]), round(memory[LAST_NS])
+
+
+@kernel
+def place(
+    arrays: tuple[Any, ...], memory: Floats, pattern: NDArray[np.floating], given: int, variation: float, learning: bool
+) -> Placing:
+    """The pattern keeps a `given` ID that is positive."""
+    known = Templates(*arrays)  # passed as a plain tuple, which Numba dispatches on faster
+    scaled = np.empty(len(pattern), np.float32)
+    cluster_id, fi = max(given, 0), 0
+    ri = di = ni = FULL_SCALE  # what a pattern that cannot be measured keeps
+    if not cluster_id and scale(known.scaling, pattern, scaled):
+        row, gap = nearest(known.patterns, known.tally[CLUSTERS], scaled)
+        inside = gap <= variation * (1 + ROUNDING)
+        if learning:
+            cluster_id = _learn(known, scaled, row, inside)
+        elif inside:
+            cluster_id = row + 1
+        else:
+            memory[LAST_NEGATIVE] -= 1
+            cluster_id = int(memory[LAST_NEGATIVE])
+        if cluster_id <= 0:
+            at_edge = rarity(known.sizes[row], known.tally[LARGEST]) / 2
+            ni = round(at_edge + (FULL_SCALE - at_edge) * min(1.0, gap / variation - 1))
+            di = remoteness(scaled, known.centre)
+    if cluster_id > 0:
+        size = known.sizes[cluster_id - 1]
+        ri, fi, ni = rarity(size, known.tally[LARGEST]), frequency(size, known.tally), 0
+        di = remoteness(known.patterns[cluster_id - 1], known.centre)
+    om, si, ns = _smooth(memory, cluster_id, ri, ni)
+    return cluster_id, om, ri, si, fi, di, ni, ns
 
 
 @kernel
@@ -137,34 +167,11 @@ def infer(
     variation: float,
     learning: bool,
 ) -> tuple[Integers, Floats]:
-    """The indexes `(patterns, 7)` and OM `(patterns,)`. A pattern with a positive ID in `given` keeps it."""
-    known = Templates(*arrays)  # passed as a plain tuple, which Numba dispatches on faster
-    indexes, om = np.zeros((len(patterns), 7), np.int64), np.zeros(len(patterns))
-    scaled = np.zeros(patterns.shape[1], np.float32)
+    """`place` for each pattern: the whole-numbered indexes `(7, patterns)`, and OM `(patterns,)`."""
+    indexes, om = np.empty((7, len(patterns)), np.int64), np.empty(len(patterns))
     for at in range(len(patterns)):
-        found = indexes[at]
-        found[RI] = found[DI] = found[NI] = FULL_SCALE  # what a pattern that cannot be measured keeps
-        if at < len(given) and given[at] > 0:
-            found[ID] = given[at]
-        elif scale(known.scaling, patterns[at], scaled):
-            row, gap = nearest(known.patterns, known.tally[CLUSTERS], scaled)
-            inside = gap <= variation * (1 + ROUNDING)
-            if learning:
-                found[ID] = _learn(known, scaled, row, inside)
-            elif inside:
-                found[ID] = row + 1
-            else:
-                memory[LAST_NEGATIVE] -= 1
-                found[ID] = memory[LAST_NEGATIVE]
-            if found[ID] <= 0:
-                at_edge = rarity(known.sizes[row], known.tally[LARGEST]) / 2
-                found[NI] = round(at_edge + (FULL_SCALE - at_edge) * min(1.0, gap / variation - 1))
-                found[DI] = remoteness(scaled, known.centre)
-        if found[ID] > 0:
-            row = found[ID] - 1
-            found[RI] = rarity(known.sizes[row], known.tally[LARGEST])
-            found[FI] = frequency(known.sizes[row], known.tally)
-            found[DI] = remoteness(known.patterns[row], known.centre)
-            found[NI] = 0
-        om[at] = _smooth(memory, found)
+        found = place(arrays, memory, patterns[at], given[at] if at < len(given) else 0, variation, learning)
+        indexes[0, at], om[at] = found[0], found[1]
+        for index, value in enumerate(found[2:]):
+            indexes[index + 1, at] = value
     return indexes, om

@@ -11,6 +11,7 @@ MEAN, VARIANCE, FOURTH, JERK_KURTOSIS, PEAK, AT_RAILS = range(6)
 RMS_G, PEAK_G, KURTOSIS, VELOCITY_MM_S, SLOW_VELOCITY_MM_S, RAIL_SHARE, LIVE_AXES, IMPULSIVENESS_DB = range(8)
 
 SILENCE = 1e-14  # added to every power, so that a still axis reads -140 dB and not minus infinity
+DB = np.float32(10 / np.log(10))  # times the natural logarithm, which is quicker than the common one
 
 
 @vector_kernel
@@ -88,7 +89,7 @@ def summarise(
                 inside, total = power[band_bins[band] : band_bins[band + 1]], np.float32(0)
                 for i in range(len(inside)):
                     total += inside[i]
-                row[axis * bands + band] = 10 * np.log10(np.float32(total * density / len(inside) + SILENCE))
+                row[axis * bands + band] = DB * np.log(np.float32(total * density / len(inside) + SILENCE))
             total = slow = np.float32(0)
             for i in range(len(power)):
                 total += power[i] * velocity[0, i]

@@ -89,22 +89,27 @@ def t2_and_spe(
     """
     size = len(deviation) - COORDINATES
     doubt, share = np.float32(young), np.float32(chance)
-    beyond = np.empty(len(deviation), np.float32)
-    total = first = second = third = np.float32(0)
+    beyond = np.empty(size, np.float32)
+    total = first = second = third = along_main = along_others = velocity = np.float32(0)
     for i in range(size):
         weight, variance = np.float32(1) / (np.float32(1) + doubt * noise[i]), share * noise[i]
         total += weight * (deviation[i] * deviation[i] - variance)
         excess = max(abs(deviation[i]) - np.float32(sigmas) * np.sqrt(variance), np.float32(0))
         beyond[i] = weight * excess * excess
-    for square in beyond[:size]:
+    for square in beyond:
         if square > third:
             first, second, third = max(first, square), max(second, min(first, square)), min(second, square)
-    for i in range(size, len(beyond)):
-        beyond[i] = deviation[i] * deviation[i] / (np.float32(1) + doubt * noise[i])
-    others = beyond[size + 1 : -3].sum() + beyond[-3:].max()
+    for i in range(size, len(deviation)):  # an array's `sum` or `max` would have Numba load scipy.linalg: 9 MiB
+        square = deviation[i] * deviation[i] / (np.float32(1) + doubt * noise[i])
+        if i == size:
+            along_main = square
+        elif i < size + COMPONENTS:
+            along_others += square
+        else:
+            velocity = max(velocity, square)
     return (
-        np.sqrt(beyond[size]),
-        np.sqrt(others),
+        np.sqrt(along_main),
+        np.sqrt(along_others + velocity),
         np.sqrt(max(float(total), 0.0) / size),
         np.sqrt((first + second + third) / 3),
     )

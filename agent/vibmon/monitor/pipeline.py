@@ -184,7 +184,8 @@ class Pipeline:
 
     def _scores(self, window: Window, judged: Judgement) -> dict[str, Any]:
         assert self._clusterer
-        values = self._clusterer.place(window.features[: self.settings.pattern_size])
+        cluster_id, om, ri, si, fi, di, ni, ns = self._clusterer.place(window.features[: self.settings.pattern_size])
+        values = {"cluster_id": cluster_id, "om": om, "ri": ri, "si": si, "fi": fi, "di": di, "ni": ni, "ns": ns}
         values["mode"] = judged.mode
         if (seen := judged.seen) and judged.verdict.cause not in NO_BASELINE:
             values["severity"] = floor(seen.severity * 1e4) / 1e4

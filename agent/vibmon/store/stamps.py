@@ -1,7 +1,5 @@
 """Giving each reading a time that is its own: with its sensor, that is its identity."""
 
-from dataclasses import replace
-
 from vibmon.reading import Reading, iso_time
 from vibmon.store.batch import Pending
 from vibmon.store.clock import Clock
@@ -26,7 +24,7 @@ class Stamper:
         while time <= newest and self._is_taken(time, reading.sensor):
             time = shifted(time, 0.001)
         self._newest[reading.sensor] = max(newest, time)
-        return replace(reading, time=time, clock_unset=self.clock.unset)
+        return Reading.of(vars(reading) | {"time": time, "clock_unset": self.clock.unset})
 
     def _is_taken(self, time: str, sensor: str) -> bool:
         if any((time, sensor) in batch.readings for batch in self._pending):

@@ -46,7 +46,9 @@ def npy_source(file: StoredFile, columns: str | None) -> Source:
             stream.seek(offset)
             for start in range(0, length, rows):
                 if by_rows:
-                    values = np.fromfile(stream, kind, width * min(rows, length - start)).reshape(-1, width)
+                    values = np.empty((min(rows, length - start), width), kind)
+                    if stream.readinto(values.data) < values.nbytes:
+                        raise EOFError("it shrank while it was read")
                 else:  # a fresh map for each block, since the pages of a lasting one would stay resident
                     values = np.array(samples()[start : start + rows])
                 yield Block(values[:, picked] if columns else values)

@@ -47,6 +47,7 @@ class Port:
         self._file = FileIO(self._fd, closefd=False)
         self._fetched, self._dead = b"", False
         self._read_bytes = NETWORK_ROOM_BYTES if on_network(name) else TERMINAL_READ_BYTES
+        self._more_from_bytes = NETWORK_ROOM_BYTES if on_network(name) else 1  # a socket hands over all that it has
         if on_network(name):
             self.room_bytes = NETWORK_ROOM_BYTES
         elif os.path.realpath(name).startswith("/dev/pts/"):
@@ -67,7 +68,7 @@ class Port:
             self._dead = piece is not None
             return False
         self._fetched += piece
-        return len(self._fetched) < MAX_BYTES
+        return len(piece) >= self._more_from_bytes and len(self._fetched) < MAX_BYTES
 
     def read(self) -> bytes:
         """Whatever has arrived."""
