@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from vibmon import heap
 from vibmon.analysis import diagnosis, outlook
 from vibmon.analysis.diagnosis import Finding
 from vibmon.config import SensorConfig
@@ -36,6 +37,7 @@ def name_fault(
         healthy = _with_store(sensor.name, "baseline", folder, lambda store: healthy_waveform(store, at))
         baseline = outlook.as_baseline(healthy)
         found = _guarded(sensor.name, "diagnosis", lambda: outlook.diagnose_waveform(at, sensor, baseline))
+        heap.trim()
         if then and found and not found.names_fault:
             then.add_done_callback(lambda whole: _thread.submit(look, whole.result(), None))
         else:

@@ -1,7 +1,7 @@
 """A support vector machine with the kernel (x·y + 1)², and the sigmoid that makes its output a probability.
 
-With that kernel the decision function is one quadratic form, so the SVM is fitted in the primal, on scipy. It agrees
-with scikit-learn's, whose import would add 46 MiB to each training: more than a 512 MB board can spare.
+With that kernel the decision function is one quadratic form, so the SVM is fitted in the primal, by the same steps
+as the sigmoid. It agrees with scikit-learn's, whose import would add 56 MiB to each training on a 512 MB board.
 """
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Doubles = NDArray[np.float64]
 
 SHARPNESS = np.geomspace(1, 1e6, 7)  # the hinge loss is the limit of ever sharper logistic ones
+STEP_SHARES = np.append(0, np.geomspace(1, 1e-8, 17))
+MAX_STEPS = 100
 
 
 def fit_svm(points: Doubles, labels: NDArray[np.integer], cost: float) -> Doubles:
@@ -37,17 +39,18 @@ def _fit_logistic(
     signed: Doubles, start: Doubles, margin: float = 0, sharpness: float = 1, ridge: float = 0
 ) -> Doubles:
     """The weights for which `signed @ weights` falls least short of `margin`. The last is a bias, without a ridge."""
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
-    ridges = np.append(np.full(len(start) - 1, ridge), 0)
-
-    def loss(weights: Doubles) -> tuple[float, Doubles]:
-        short = sharpness * (margin - signed @ weights)
-        total = np.logaddexp(0, short).sum() / sharpness + ridges @ weights**2 / 2
-        return total / len(signed), (ridges * weights - expit(short) @ signed) / len(signed)
-
-    return minimize(loss, start, jac=True, tol=1e-9).x
+    weights, ridges = start, np.append(np.full(len(start) - 1, ridge), 0)
+    for _ in range(MAX_STEPS):  # Newton's method, with a line search
+        pull = 0.5 + 0.5 * np.tanh(sharpness * (margin - signed @ weights) / 2)
+        curvature = signed.T * (sharpness * pull * (1 - pull)) @ signed + np.diag(ridges + 1e-6)
+        tried = weights + STEP_SHARES[:, None] * np.linalg.solve(curvature, pull @ signed - ridges * weights)
+        losses = (
+            np.logaddexp(0, sharpness * (margin - tried @ signed.T)).sum(axis=1) / sharpness + tried**2 @ ridges / 2
+        )
+        if losses.min() > losses[0] * (1 - 1e-12):
+            break
+        weights = tried[losses.argmin()]
+    return weights
 
 
 def _with_one(points: Doubles) -> Doubles:

@@ -1,10 +1,10 @@
 """A trained model, and its file: a versioned NumPy archive of plain arrays, with no pickle in it."""
 
-import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ from vibmon.reading import Band
 from vibmon.whole_file import whole_file
 
 FORMAT = 2
-RUNS = r"runs/(\d|features)"  # the members that only further training needs
+RUNS_A_MEMBER = 100  # one large array takes three times its memory to write, and many small ones are slow to read
 MAX_MODEL_BYTES = 100_000_000  # unpacked; the largest that training writes is a sixth of this
 RATE_TOLERANCE = 0.05  # a sensor's clock, as time stamps measure it, is this far from its nominal rate
 
@@ -124,12 +124,13 @@ class Model:
             "residual": self.residual._asdict(),
             "clusterer": self.clusterer.to_arrays(),
             "machine": {name: getattr(self, name) for name in ("running_db", "stopped_db", "provisional")},
-            "runs": _numbered(self.runs),
-            "faulty_runs": _numbered(self.faulty_runs),
         }
         arrays = {f"{group}/{name}": value for group, members in groups.items() for name, value in members.items()}
-        with whole_file(path) as file:
-            np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
+        runs = chain(_joined("runs", self.runs), _joined("faulty_runs", self.faulty_runs))
+        with whole_file(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, value in chain([("format", FORMAT)], arrays.items(), runs):
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, value, allow_pickle=False)
 
     @classmethod
     def load(cls, path: Path, with_runs: bool = True) -> Self:
@@ -140,7 +141,7 @@ class Model:
                     raise VibmonError(f"{path}: a model may unpack to at most {MAX_MODEL_BYTES:,} bytes.")
                 file.seek(0)
                 archive = np.load(file, allow_pickle=False)
-                arrays = {name: archive[name] for name in archive if with_runs or not re.search(RUNS, name)}
+                arrays = {name: archive[name] for name in archive if with_runs or "runs/features" not in name}
                 if (version := int(arrays["format"])) > FORMAT:
                     raise NewerModelError(
                         f"{path} is a model of format {version}, from a newer vibmon. Upgrade vibmon."
@@ -160,7 +161,10 @@ class Model:
             return {key: value if value.ndim else value.item() for key, value in members.items()}
 
         def runs(name: str) -> list[Floats]:
-            return [run.astype(np.float32).reshape(-1, settings.size) for run in group(name).values()]
+            if not (parts := [part for key, part in group(name).items() if key.startswith("features")]):
+                return []
+            features = np.concatenate(parts, dtype=np.float32).reshape(-1, settings.size)
+            return np.split(features, np.cumsum(arrays[f"{name}/lengths"], dtype=int))[:-1]
 
         settings = FeatureSettings(**group("settings"))
         modes = Modes(**{name: np.ascontiguousarray(array, np.float32) for name, array in group("modes").items()})
@@ -184,24 +188,20 @@ class Model:
         )
 
 
-def _numbered(runs: Sequence[Floats]) -> dict[str, Any]:
-    """Each is a member of its own, since writing one large array takes three times its memory."""
-    return {str(number): np.asarray(run, np.float16) for number, run in enumerate(runs)}
+def _joined(group: str, runs: Sequence[Floats]) -> Iterator[tuple[str, Any]]:
+    yield f"{group}/lengths", np.array(list(map(len, runs)), int)
+    for start in range(0, len(runs), RUNS_A_MEMBER):
+        yield f"{group}/features{start}", np.concatenate(runs[start : start + RUNS_A_MEMBER], dtype=np.float16)
 
 
 def _from_format_1(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Its residual limits included the average's own noise, and its runs were joined into one array."""
+    """Its residual limits included the average's own noise."""
     noise = np.mean(arrays["modes/noise"][:, :-COORDINATES]) * settled_noise()
-    converted = {name: array for name, array in arrays.items() if "runs/" not in name} | {
+    return arrays | {
         "modes/windows": np.maximum(arrays["modes/share"] * arrays["runs/lengths"].sum(), tuning.STEADY_WINDOWS),
         "residual/first_limit": np.sqrt(arrays["residual/first_limit"] ** 2 - noise),
         "residual/second_limit": arrays["residual/second_limit"] - np.sqrt(noise) * tuning.NOISE_SIGMAS,
     }
-    for group in ("runs", "faulty_runs"):
-        if (features := arrays.get(f"{group}/features")) is not None:
-            runs = np.split(features, np.cumsum(arrays[f"{group}/lengths"], dtype=int))[:-1]
-            converted |= {f"{group}/{number}": run for number, run in enumerate(runs)}
-    return converted
 
 
 class NewerModelError(VibmonError):

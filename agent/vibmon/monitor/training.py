@@ -37,7 +37,6 @@ def train(
     healthy = _held_out(blocks, members, common)
     clusterer = _frozen_clusterer(blocks, np.sort(np.concatenate(members)))
     kept = _kept_blocks(blocks, [*members, rest])
-    del blocks, runs  # before scipy's optimiser is loaded
     signal, residual = fit_boundaries(healthy, faulty, _lasting_share(modes))
     return Model(settings, modes, signal, residual, clusterer, running_db, stopped_db, provisional, kept, faulty_runs)
 
@@ -58,7 +57,8 @@ def _frozen_clusterer(blocks: Blocks, running: Members) -> Clusterer:
     size = blocks.settings.pattern_size
     clusterer = Clusterer(np.full(size, low), np.full(size, high), variation, clip=False)
     for run in runs:
-        clusterer.infer(run.astype(np.float32))
+        for pattern in run.astype(np.float32):
+            clusterer.place(pattern)  # the daemon has compiled this kernel; `infer` would bring in the compiler
     frozen = {"learning": np.array(False), "max_clusters": np.array(clusterer.count)}  # and so needs no spare room
     return Clusterer.from_arrays(clusterer.to_arrays() | frozen)
 
@@ -67,7 +67,7 @@ def _kept_blocks(blocks: Blocks, groups: list[Members]) -> list[Floats]:
     """An even share of each group, in order of time, with enough of a rare one to fit it again."""
     share = MAX_KEPT_BLOCKS / len(blocks.windows)
     kept = [index for group in groups for index in thin(list(group), max(FOLDS, round(share * len(group))))]
-    return [blocks.windows[index].astype(np.float16) for index in sorted(kept)]  # copies, so that the rest is freed
+    return [blocks.windows[index] for index in sorted(kept)]
 
 
 def _held_out(blocks: Blocks, members: list[Members], common: Floats | float) -> Distances:

@@ -8,7 +8,7 @@ import io
 from collections.abc import Iterator, Sequence
 from datetime import UTC
 from functools import cache
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import matplotlib as mpl
 import numpy as np
@@ -17,7 +17,6 @@ from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
@@ -28,6 +27,9 @@ from PIL import Image
 from vibmon.reading import State
 from vibmon.report.plot import Mark, Numbers, Plot, Scale, Series
 from vibmon.report.words import offset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COLOURS = {
     State.LEARNING: "#4f86b8",
@@ -72,7 +74,9 @@ class Sheet(Artist):
             row, column = divmod(place, self._columns)
             _Panel(pen, plot, Bbox.from_bounds(column * width, (rows - 1 - row) * height, width, height)).draw()
 
-    def as_figure(self) -> Figure:
+    def as_figure(self) -> "Figure":
+        from matplotlib.figure import Figure  # slow to import, and a report does without it
+
         figure = Figure(figsize=(self.size[0] / 72, self.size[1] / 72), dpi=PAGE_DPI)
         figure.add_artist(self)
         return figure

@@ -57,10 +57,10 @@ def find_blocks(
 def load_blocks(store: Store, row_ids: list[int]) -> list[Block]:
     rows = store.db.query(
         "SELECT time, sensor, key, state, maintenance, windows, features, serial, cause FROM blocks "
-        "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY serial",
+        "WHERE id IN (SELECT value FROM json_each(?))",
         [str(row_ids)],
     )
-    return list(map(as_block, rows))
+    return sorted(map(as_block, rows), key=lambda block: block.serial)  # SQLite would sort the features through a file
 
 
 def flag_blocks(store: Store, sensor: str, after: int, standings: Collection[Standing] = LEARNABLE) -> None:

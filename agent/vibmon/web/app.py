@@ -1,6 +1,5 @@
 """The routes, and how a request becomes a typed query and an answer JSON. See docs/web.md."""
 
-import ctypes
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Respon
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from vibmon import heap
 from vibmon.errors import VibmonError
 from vibmon.learning import teaching
 from vibmon.web import actions, views
@@ -31,7 +31,6 @@ STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 20_000  # the longest note, with every character escaped
 THREADS = 2  # more would only take memory, and the daemon's processor time
 MOST_WAITING = 4  # reports and trainings, which take turns
-M_ARENA_MAX = -8  # from glibc's malloc.h
 DIGITS = 5  # of a plot's range: finer than a screen, or a cursor's read-out
 
 Query = TypeVar("Query")
@@ -43,8 +42,8 @@ class Login:
 
 
 def build_app(site: Site, password: Password | None, names: Iterable[str], port: int) -> Starlette:
-    door, libc = Door(password), ctypes.CDLL(None)
-    libc.mallopt(M_ARENA_MAX, 1)  # only the first heap can be trimmed in full
+    heap.share_one()
+    door = Door(password)
     quick, plots, slow = CapacityLimiter(THREADS), CapacityLimiter(1), CapacityLimiter(MOST_WAITING)
 
     def api(
@@ -63,7 +62,7 @@ def build_app(site: Site, password: Password | None, names: Iterable[str], port:
                 raise HTTPException(503, "Several reports or trainings are waiting already. Try again in a minute.")
             response = await to_thread.run_sync(lambda: answer(view(site, query)), limiter=limiter)
             if limiter is not quick:
-                libc.malloc_trim(0)  # it would keep 20 MiB of freed arrays
+                heap.trim()
             return response
 
         return Route(f"/api/{path}", endpoint, methods=[method])

@@ -20,6 +20,7 @@ PRECISION_BINS = 0.3  # how far noise and the grid can move a line's peak
 LEAST_DOUBT_BINS = 0.05  # of a line far above the noise, for wander and the interpolation
 VALLEY = 4  # a peak stands this far above the spectrum on both sides; a slope or a resonance does not
 MIN_FRAME = 16
+BATCH = 4  # frames that the FFT works on side by side; more only take memory
 TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -66,8 +67,9 @@ class Spectrum:
         """The spectrum up to `top_hz` of Hann-tapered frames, (frames, length)."""
         count, length = tapered.shape
         points = PADDING * (int(top_hz / bin_hz) + FLOOR_BINS // 2)
-        amplitudes = (np.abs(rfft(frame, PADDING * length)[:points]) * np.float64(4 / length) for frame in tapered)
-        power = reduce(np.add, map(np.square, amplitudes)) / count
+        batches = (rfft(tapered[at : at + BATCH], PADDING * length)[:, :points] for at in range(0, count, BATCH))
+        power = reduce(np.add, (np.square(np.abs(each), dtype=float).sum(axis=0) for each in batches))
+        power *= (4 / length) ** 2 / count
         # Noise is gamma distributed. Counting only frames that do not overlap errs on the safe side.
         freedom = (count + 1) / 2
         middle, rare = gammainccinv(freedom, [0.5, CHANCE]) / freedom
