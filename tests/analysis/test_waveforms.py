@@ -70,6 +70,23 @@ def test_one_a_day_and_one_for_each_mode_of_each_model_across_restarts(bench):
     assert {(one.seconds, one.speed_rpm) for one in baselines} == {(12, 1485)}
 
 
+def test_waveforms_that_fall_due_together_are_spread_out_and_all_kept(bench):
+    names = [f"pump {number}" for number in range(32)]
+    writer, window = bench.host.start(names), bench.motor.run(Conditions(), 1)
+    recorders = {name: Recorder(writer, FeatureSettings(RATE_HZ, 1, 3)) for name in names}
+
+    def kept_after(seconds):
+        for _ in range(seconds):
+            bench.host.wait(1)
+            for name, recorder in recorders.items():
+                recorder.add(window, replace(OK, sensor=name, time=writer.now()))
+            writer.tick()
+        return sum(len(list_waveforms(bench.store, name)) for name in names)
+
+    assert 0 < kept_after(20) < len(names) / 2
+    assert kept_after(480) == 2 * len(names)
+
+
 @pytest.mark.parametrize(
     "doubt",
     [{"suspect": True}, {"maintenance": True}, {"condition": State.WARNING}, {"state": State.UNFAMILIAR}, {"mode": 2}],

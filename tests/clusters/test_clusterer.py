@@ -73,7 +73,7 @@ def test_agrees_with_the_naive_twin(seed, features, variation, limit, clip):
     low, high = np.zeros(features), np.linspace(8, 12, features)
     clusterer = Clusterer(low, high, variation, weights, limit, clip)
     learned = clusterer.infer(patterns[:80])
-    clusterer.learning = False
+    clusterer.freeze()
     found = np.hstack([learned, clusterer.infer(patterns[80:])]).T
     expected = naive(patterns, low, high, variation, weights, limit, clip, 80)
     np.testing.assert_allclose(found[:, :2], expected[:, :2])
@@ -113,7 +113,7 @@ def test_a_pattern_joins_the_nearest_template_and_the_oldest_of_equals():
 
 def test_novelty_starts_from_the_rarity_of_the_nearest_cluster():
     clusterer, _ = on_a_line(*[0] * 100, 10)
-    clusterer.learning = False
+    clusterer.freeze()
     found = feed(clusterer, 0.9, 1.001, 1.5, 2, 8.999, 8)
     assert found.ni.tolist() == pytest.approx([0, 0, 500, 1000, 500, 1000], abs=1)
     assert found.cluster_id.tolist() == [1, -1, -2, -3, -4, -5]
@@ -128,7 +128,7 @@ def test_the_limit_gives_cluster_zero():
 
 def test_smoothing_keeps_an_edge_and_damps_a_spike():
     clusterer, _ = on_a_line(*[0] * 100)
-    clusterer.learning = False
+    clusterer.freeze()
     assert feed(clusterer, 9, *[0] * 60).si.max() == 100
     assert feed(clusterer, 9, 9).si[1] > 800
 

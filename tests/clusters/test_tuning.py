@@ -22,7 +22,7 @@ def test_without_groups_fresh_patterns_still_fit_and_outliers_do_not(features):
     seen, fresh = np.random.default_rng(0).normal(size=(2, 1000, features))
     clusterer = Clusterer(*autotune(seen), clip=False)
     clusterer.infer(seen)
-    clusterer.learning = False
+    clusterer.freeze()
     assert np.mean(clusterer.infer(fresh).cluster_id > 0) > 0.95
     assert np.all(clusterer.infer(fresh + 8).cluster_id < 0)
 

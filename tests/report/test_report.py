@@ -17,7 +17,7 @@ from vibmon.report.drawing import Sheet
 from vibmon.report.plot import Plot, Scale, Series
 from vibmon.report.spectra import band_spectra
 from vibmon.report.timelines import Timelines, time_scale
-from vibmon.report.trend import stored_trend
+from vibmon.report.trend import SAMPLE_ONE_IN, stored_trend
 from vibmon.snapshot import Spectrum
 from vibmon.store.database import open_store
 from vibmon.store.span import Span
@@ -180,6 +180,20 @@ def test_one_alarm_among_many_windows_shows_in_the_strip(tmp_path):
     assert [mark.colour for mark in next(Timelines(trend, [], time_scale(0, 1), Alerts()).verdicts()).states] == [
         *(State.OK, State.ALARM, State.STOPPED)
     ]
+
+
+@pytest.mark.parametrize("period", range(SAMPLE_ONE_IN))
+def test_a_short_alarm_shows_in_a_quick_trend_of_months(tmp_path, period):
+    with Host(tmp_path) as host:
+        host.start()
+        host.run(12, every_s=5 * 86_400)
+        host.run(period + 1, every_s=600)
+        host.run(1, state=State.ALARM)
+        host.writer.add_event(Event(sensor="pump", state=State.ALARM))
+        host.run(12, every_s=5 * 86_400)
+    with open_store(tmp_path) as store:
+        trend = stored_trend(store, Span(), "pump", quick=True)
+    assert trend["alarm_windows"].sum() == 1
 
 
 def test_a_root_cause_band_is_shaded_on_its_own_axis():

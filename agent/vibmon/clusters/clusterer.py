@@ -165,6 +165,10 @@ class Clusterer:
         if memory is not None:
             self._memory[:] = memory
 
+    def freeze(self) -> None:
+        """Stop learning: a pattern that fits no cluster then gets a negative ID."""
+        self.learning = False
+
     def copy(self) -> Self:
         return deepcopy(self)
 

@@ -20,7 +20,7 @@ def learn(clusterer: Clusterer, patterns: Floats) -> Iterator[Integers]:
 
 def judge(clusterer: Clusterer, patterns: Floats, learned_ids: Integers) -> Iterator[Indexes]:
     """Every pattern's indexes from the finished clusters. Those after `learned_ids` meet them with learning off."""
-    clusterer.learning = False
+    clusterer.freeze()
     clusterer.restart()
     learned, rest = patterns[: len(learned_ids)], patterns[len(learned_ids) :]
     for start in range(0, len(learned), BATCH):

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from vibmon import heap
 from vibmon.config import Config, SensorConfig
 from vibmon.daemon.audience import Audience, check_audience
 from vibmon.daemon.channel import Channel
@@ -38,7 +37,6 @@ def run_daemon(settings: Settings, config: Config, signals: Signals) -> None:
     """Run until `signals` says stop. `config` is what `settings` gave, and the kernels should be warm."""
     with blaming_configuration():
         check_audience(config)
-    heap.share_one()
     gc.collect()
     gc.freeze()  # a full collection would otherwise walk all of Numba's objects while the ports wait
     os.umask(os.umask(0o077) | 0o007)  # whatever else it allows, nothing is for other users

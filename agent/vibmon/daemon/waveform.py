@@ -89,17 +89,14 @@ class Recorder:
                 stored = list_waveforms(self._writer.store, self._reading.sensor)
                 self._kept = {_day(one.time) for one in stored if one.kind is WaveformKind.DAILY}
                 self._kept |= {(one.model, one.mode) for one in stored if one.kind is WaveformKind.BASELINE}
+        if self._kept is None:
+            return
         due = (
             (WaveformKind.DAILY, DAILY_S, _day(str(self._reading.time)), self._settled),
             (WaveformKind.BASELINE, WHOLE_S, _mode(self._reading), self._healthy),
         )
         for kind, span_s, key, windows in due:
-            if (
-                self._kept is not None
-                and windows >= least_windows
-                and key not in self._kept
-                and not self._writer.crowded
-            ):
+            if windows >= least_windows and key not in self._kept and not self._writer.crowded:
                 self._kept.add(key)
                 self._writer.add_waveform(self._last(windows, kind, span_s))
 

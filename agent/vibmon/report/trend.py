@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from vibmon.reading import epoch_s, iso_time
+from vibmon.reading import State, epoch_s, iso_time
 from vibmon.store.database import Store
 from vibmon.store.rollups import FROM_READINGS, FROM_ROLLUPS, PERIOD_S, period_end, period_of
 from vibmon.store.span import Span
@@ -20,11 +20,16 @@ UNPLOTTED = ("health_signal", "health_residual", "model")
 
 Trend = Mapping[str, NDArray[np.float64]]  # `at_s`, where each row begins, and the columns of a roll-up
 
-_IN_SPAN = "sensor = ? AND time >= ? AND time < ?"
+_IN_SPAN = "sensor = ?1 AND time >= ?2 AND time < ?3"
+_FLAGGED_PERIODS = f"""
+    SELECT substr(time, 1, 15) || '0:00.000Z' FROM events INDEXED BY events_time
+    WHERE sensor = ?1 AND time >= ?2 AND time < strftime('%Y-%m-%dT%H:%M:%fZ', ?3, '{PERIOD_S} seconds')
+    AND state IN ('{State.WARNING}', '{State.ALARM}')
+"""
 
 
 def stored_trend(store: Store, span: Span, sensor: str, with_indexes: bool = True, quick: bool = False) -> Trend:
-    """With `quick`, a long period is drawn from a sample of its roll-ups."""
+    """With `quick`, a long period is drawn from a sample of its roll-ups, and those in which an alarm rose."""
     tables = _Tables(store.db.conn, sensor, with_indexes)
     since = span.since if span.since == Span.since else period_of(span.since)
     if not (rolled := tables.extent("rollups", Span(since, span.until))):
@@ -69,7 +74,7 @@ class _Tables:
         sums = FROM_READINGS if table == "readings" else FROM_ROLLUPS
         query = f"SELECT min(time), {', '.join(sums[name] for name in self._columns)} FROM {table} WHERE {_IN_SPAN}"
         if one_in > 1:  # the index answers this, so the other rows are never read
-            query += f" AND strftime('%s', time) / {PERIOD_S} % {one_in} = 0"
+            query += f" AND (strftime('%s', time) / {PERIOD_S} % {one_in} = 0 OR time IN ({_FLAGGED_PERIODS}))"
         edges = map(iso_time, np.linspace(epoch_s(extent[0]), epoch_s(extent[1]) + 0.001, points + 1))
         rows = (self._execute(query, [self._sensor, since, until]).fetchone() for since, until in pairwise(edges))
         return [(epoch_s(time), *values) for time, *values in rows if time]

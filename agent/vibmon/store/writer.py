@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 LONGEST_WAIT_S = 8.0  # of a reading for its commit; with a tick a second, a crash loses under 10 s
 FAULT_WAIT_S = 2.0  # when a sensor fails or recovers, since commands take its state from the stored readings
 STATE_EVERY_S = 60.0
-CROWDED_BYTES = 2_000_000
+# A leaky bucket for the waveforms that can wait. At midnight, or with a new model, all sensors' fall due together.
+WAVEFORM_BURST_BYTES, WAVEFORM_BYTES_PER_S = 4_000_000, 50_000
 PATIENCE_S = 0.15  # an event is stored before it is published, unless the commit takes longer than this
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Writer:
         self._latest: dict[str, Reading] = {}
         self._last_state = State.LEARNING
         self._durable = self._damaged = self._upkeep_busy = False
-        self._commit_at = self._states_at = -math.inf
+        self._commit_at = self._states_at = self._drained_at = -math.inf
         with ExitStack() as stack:
             stack.enter_context(take_lock(folder))
             try:
@@ -111,12 +112,14 @@ class Writer:
 
     def add_waveform(self, waveform: Waveform) -> None:
         self._pending.filling.waveforms.append(waveform)
+        self._drained_at = max(self._drained_at, time.monotonic()) + len(waveform.samples) / WAVEFORM_BYTES_PER_S
         self._commit_within(0)
 
     @property
     def crowded(self) -> bool:
-        """Whether a waveform that can wait had better do so. Those of many sensors fall due together."""
-        return sum(len(waveform.samples) for batch in self._pending for waveform in batch.waveforms) > CROWDED_BYTES
+        """Whether a waveform that can wait had better do so."""
+        behind_bytes = (self._drained_at - time.monotonic()) * WAVEFORM_BYTES_PER_S
+        return behind_bytes > WAVEFORM_BURST_BYTES or self.fault is not None
 
     def save_state(self, sensor: str, name: str, value: object) -> None:
         """Keep a record or a plain value, as it is now. It is written once a minute and with any event."""

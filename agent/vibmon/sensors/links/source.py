@@ -46,6 +46,7 @@ class Source:
 
     def __init__(self, name: str, baud: int, bytes_per_s: float) -> None:
         self._name, self._baud, self._bytes_per_s = name, baud, bytes_per_s
+        self._on_network = on_network(name)
         self.due = -math.inf  # when `attend` must next be called
         self.wait_s = SHORTEST_WAIT_S  # how long that is after the last call
         self.ready = False  # whether `take` is worth calling
@@ -89,7 +90,7 @@ class Source:
             pass
         if self._port:
             self._read(self._port, now)
-        if self._port and on_network(self._name):
+        if self._port and self._on_network:
             in_background(self._port.close)  # pyserial sleeps in it
         elif self._port:
             self._port.close()  # its next owner may be about to open it
@@ -138,8 +139,8 @@ class Source:
         punctual = late_s < self.wait_s / 4
         self._log.append(Arrival(now, data) if punctual else self._late_arrival(port, now, data, late_s))
         self._logged_bytes += size_bytes
-        enough = self._logged_bytes - self._taken_bytes >= self._wanted_bytes
-        if ringing := now - self._ready_at >= (SOONEST_READY_S if enough else LATEST_READY_S):
+        missing_bytes = self._wanted_bytes - (self._logged_bytes - self._taken_bytes)
+        if ringing := now - self._ready_at >= (LATEST_READY_S if missing_bytes > 0 else SOONEST_READY_S):
             self.ready, self._ready_at = True, now
         full = size_bytes >= port.room_bytes
         if ringing or full or self._was_full:
@@ -147,6 +148,9 @@ class Source:
         self.due = now + self.wait_s
         if size_bytes:
             self._heard_at = now
+            if self._on_network and not full:  # TCP loses nothing, so a flowing stream can wait until it is wanted
+                flow_s = min(missing_bytes, FILL_SHARE * port.room_bytes) / self._bytes_per_s
+                self.due = max(self.due, now + min(flow_s, STALL_S))
         elif now - self._heard_at > STALE_S and now - self._opened_at > BOOT_S and port.may_be_stale():
             self._drop(port, now)
 
@@ -155,7 +159,7 @@ class Source:
         if late_s < STALL_S and expected_bytes < port.room_bytes:
             return Arrival(now, data)
         self._paced_at, self._paced_bytes = now, self._logged_bytes + len(data)  # this says nothing of the rate
-        short = late_s > STALL_S and len(data) < FILL_SHARE * expected_bytes and not on_network(self._name)
+        short = late_s > STALL_S and len(data) < FILL_SHARE * expected_bytes and not self._on_network
         return Arrival(now, data, late=True, short=short)
 
     def _pace(self, port: Port, now: float, full: bool) -> None:
@@ -165,7 +169,7 @@ class Source:
         if size_bytes:
             change = (size_bytes - self._bytes_per_s * elapsed_s) / max(elapsed_s, 1.0)
             self._bytes_per_s += change if change > 0 else change * SLOWING_SHARE
-            if full and not self._was_full and not on_network(self._name):  # more comes than the port let through
+            if full and not self._was_full and not self._on_network:  # more comes than the port let through
                 self._bytes_per_s = min(2 * self._bytes_per_s, port.room_bytes / SHORTEST_WAIT_S)
         self._was_full = full
         fill_s = FILL_SHARE * port.room_bytes / self._bytes_per_s
