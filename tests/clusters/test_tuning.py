@@ -5,7 +5,12 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from vibmon.clusters.clusterer import Clusterer
-from vibmon.clusters.tuning import autotune
+from vibmon.clusters.tuning import feature_ranges, tune_variation
+
+
+def autotune(patterns, per_feature=True):
+    low, high = feature_ranges(patterns, per_feature)
+    return low, high, tune_variation(patterns, low, high)
 
 
 @pytest.mark.parametrize("seed", range(3))

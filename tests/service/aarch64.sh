@@ -1,5 +1,5 @@
 #!/bin/bash
-# Run the demo on aarch64 wheels and Debian's arm64 Python under qemu-user-static, then compare scores with this host's.
+# On aarch64 wheels and Debian's arm64 Python under qemu-user-static, compare scores with this host's and run the demo.
 # It needs no root, and keeps what it fetches in build/aarch64.
 set -euo pipefail
 
@@ -41,10 +41,6 @@ score=(score "$TMPDIR/wear.npy" --model "$work/site/vibmon_models/simulated-moto
 "$native/vibmon" "${score[@]}" >"$TMPDIR/here.jsonl"
 
 "$work/python" -c 'import platform; assert platform.machine() == "aarch64"'
-"$work/python" -m vibmon demo --seconds 90 | tee "$work/demo.log"
-grep -q ' ok ' "$work/demo.log"
-grep -q ' alarm ' "$work/demo.log"
-
 "$work/python" -m vibmon "${score[@]}" >"$TMPDIR/arm.jsonl"
 "$native/python" - "$TMPDIR/here.jsonl" "$TMPDIR/arm.jsonl" <<'PYTHON'
 import json
@@ -59,3 +55,7 @@ for name in ("health", "severity", "rms_g", "kurtosis", "velocity_mm_s"):
     assert_allclose(*([reading[name] or 0 for reading in run] for run in (arm, here)), rtol=0.01, atol=0.005, err_msg=name)
 print(f"{len(arm)} readings on aarch64 agree with this host's.")
 PYTHON
+
+"$work/python" -m vibmon demo --seconds 90 | tee "$work/demo.log"
+grep -q ' ok ' "$work/demo.log"
+grep -q ' alarm ' "$work/demo.log"

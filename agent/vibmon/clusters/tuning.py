@@ -1,7 +1,5 @@
 """Choose the ranges and the percent variation from representative patterns."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -16,19 +14,6 @@ CLEAR_SILHOUETTE = 0.5  # the usual threshold for real structure
 NEAR_BEST = 0.9  # a silhouette this near the best one splits no group that matters
 OVER_NOISE = 1.15  # with many features, noise puts all pairs about equally far apart, and that edge breeds clusters
 HEADROOM = 1.3  # what only just holds the sample's groups together would split them in the full data
-
-
-class Tuning(NamedTuple):
-    """The first three arguments of a `Clusterer`."""
-
-    low: Floats
-    high: Floats
-    variation: float
-
-
-def autotune(patterns: NDArray[np.floating], per_feature: bool = True) -> Tuning:
-    low, high = feature_ranges(patterns, per_feature)
-    return Tuning(low, high, tune_variation(patterns, low, high))
 
 
 def feature_ranges(patterns: NDArray[np.floating], per_feature: bool = True) -> tuple[Floats, Floats]:
