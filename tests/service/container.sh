@@ -21,6 +21,8 @@ cp /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/"
 mkdir "$root/checkout"
 git -C "$checkout" ls-files -z --cached --others --exclude-standard |
     tar -C "$checkout" --null -T - -c | tar -C "$root/checkout" -x
+mkdir "$root/first-release"
+git -C "$checkout" archive ca97369 | tar -C "$root/first-release" -x
 
 systemd-nspawn --quiet --directory "$root" --boot --register=no --keep-unit --console=passive \
     --resolv-conf=copy-host --link-journal=no &>"$root/console" &

@@ -23,8 +23,9 @@ page() { curl --silent --fail --cookie /root/cookies --cookie-jar /root/cookies 
 token() { page session | python3 -c 'import json, sys; print(json.load(sys.stdin)["csrf_token"])'; }
 post() { page "$1" --header "X-CSRF-Token: $(token)" --json "$2" --output /dev/null; }
 page_lists() { eventually page session --output /dev/null && post login '{"password": "open sesame"}' && page machines | grep "\"$1\"" >/dev/null; }
+reads_ok() { as_pi vibmon history --since 12s --format jsonl | grep '"state": "ok"' >/dev/null; }
 first_reading() { as_pi vibmon history --format jsonl | sed -n 1p; }
-fresh_checkout() { rm -rf /home/pi/vibmon && cp -r /checkout /home/pi/vibmon && chown -R pi: /home/pi/vibmon; }
+fresh_checkout() { rm -rf /home/pi/vibmon && cp -r "${1:-/checkout}" /home/pi/vibmon && chown -R pi: /home/pi/vibmon; }
 still_in_use() { [[ $(readlink /opt/vibmon/current) == "$release" && $(first_reading) == "$first" ]] && readings_flow && page_lists machine; }
 
 step "A host like a new Raspberry Pi, a broker that wants a password, and a stand-in for a phone"
@@ -80,7 +81,7 @@ as_pi vibmon simulate --out healthy.npy --seconds 120
 as_pi vibmon retrain healthy.npy --rate 3200
 systemctl start vibmon
 readings_flow
-eventually as_pi 'vibmon history --since 1m --format jsonl | grep -c "\"state\": \"ok\""'
+eventually reads_ok
 post note '{"sensor": "machine", "note": "from the page"}'
 as_pi vibmon status | grep "from the page"
 page 'report?sensor=machine' --output /root/report.html
@@ -152,5 +153,24 @@ PYTHON
 fails install_vibmon
 still_in_use
 [[ $(find /opt/vibmon/releases -mindepth 1 -maxdepth 1 | wc -l) == 2 ]]
+
+step "It is removed, and the first release is installed, taught and upgraded"
+systemctl disable --quiet --now vibmon vibmon-web
+rm -r /opt/vibmon /var/cache/vibmon /usr/local/bin/vibmon /etc/vibmon /var/lib/vibmon /var/backups/vibmon /etc/credstore
+rm /etc/systemd/system/vibmon{,-web}.service /etc/udev/rules.d/77-vibmon.rules
+umount /tmp # that installer needed room there
+fresh_checkout /first-release
+install_vibmon
+echo secret | as_pi vibmon init --port "$sensor" --broker "127.0.0.1:$port" --username vibmon
+as_pi sudo systemctl restart vibmon
+readings_flow
+as_pi vibmon retrain healthy.npy --rate 3200
+eventually reads_ok
+first=$(first_reading | cut -d , -f 1)
+fresh_checkout
+install_vibmon
+[[ $(as_pi vibmon --version) != 0.1.0 && $(first_reading | cut -d , -f 1) == "$first" ]]
+eventually reads_ok
+as_pi vibmon model list | grep active
 
 echo "All passed."
