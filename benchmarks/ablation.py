@@ -1,8 +1,8 @@
 """What each rule of the detector is worth: it is switched off, and everything is judged again.
 
 Takes the folder that holds the detection benchmark's `cases.py`, `scenarios.py` and `machines.py`. For each rule it
-prints the data sets whose error moves by a point or more, the scenarios that break, and what a simulated life raises.
-The first line has every rule on, with the Brier score of `health` on the recordings.
+prints the data sets whose error moves by a point or more, the scenarios that break, what a simulated life raises, and
+how many mild faults are found on its drive. The first line has every rule on. The Brier score is of `health`.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import math
 import sys
 from collections.abc import Iterator
 from importlib import import_module
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,8 +25,11 @@ from vibmon.monitor.model import Model
 from vibmon.monitor.pipeline import Pipeline
 from vibmon.monitor.training import train
 from vibmon.reading import FLAGGED, Reading
+from vibmon.sensors.simulator import Conditions, Motor
 
 NEVER = 1e9
+EARLY_WINDOWS = 60
+MILD = 0.1  # of a severe fault
 RULES = {
     "every rule on": {},
     "glitches are mended": {"GLITCH_SIGMAS": NEVER},
@@ -34,6 +37,7 @@ RULES = {
     "a smooth spectrum is rest": {"SMOOTH_DB": 0},
     "a faint neighbour is rest": {"REST_DB": NEVER},
     "ample modes are split finely": {"AMPLE_BLOCKS": NEVER},
+    "a drive's modes share their slow variance": {"SPEED_GROUPS": NEVER},
     "a short baseline widens spreads": {"SHORT_BASELINE": 0},
     "spreads widen beside tones": {"SPEED_DRIFT": 0},
     "windows are averaged": {"AVERAGE_SPAN": 1},
@@ -84,6 +88,28 @@ def broken_scenarios(scenarios, machines) -> Iterator[str]:
                 yield name
 
 
+def early_false_alarms(cases, all_cases) -> dict[str, float]:
+    """Points of each long case's healthy running that are flagged after learning from only its first eighth."""
+    errors = {}
+    for case in all_cases:
+        settings = FeatureSettings(case.rate_hz, case.window_s, case.train[0].shape[1])
+        runs = features(case.train, settings)
+        if sum(map(len, runs)) >= 4 * EARLY_WINDOWS:
+            model = train([run[: max(len(run) // 8, EARLY_WINDOWS // len(runs), 8)] for run in runs], settings)
+            judged = [one for stream in case.healthy for one in readings(model, stream)[cases.WARM_UP :]]
+            errors[f"{case.name} learned early"] = 100 * np.mean([one.state in FLAGGED for one in judged])
+    return errors
+
+
+def mild_faults_found(runs: list[Floats]) -> int:
+    """Of 20: a slight imbalance or looseness, at ten of a drive's speeds."""
+    model, found = train(runs, life.SETTINGS), 0
+    for rpm, fault in product(np.linspace(*life.DRIVE_RPM, 10), ("imbalance", "looseness")):
+        samples = Motor(life.SETTINGS.rate_hz, build=1).run(Conditions(rpm=rpm, **{fault: MILD}), 60)
+        found += readings(model, samples)[-1].condition in FLAGGED
+    return found
+
+
 def raised_in_life(runs: list[Floats], samples: list[Floats]) -> int:
     pipeline = Pipeline(life.SETTINGS, train(runs, life.SETTINGS), Alerts())
     states = [step.reading.state in FLAGGED for piece in samples for step in pipeline.feed(piece)]
@@ -113,13 +139,14 @@ def main() -> None:
     for rule in [next(iter(RULES)), *(options.rule or list(RULES)[1:])]:
         with patch.multiple(tuning, **RULES[rule] or {"MARGIN": tuning.MARGIN}):
             errors, brier = recordings(cases, all_cases)
+            error = np.mean(list(errors.values()))
+            errors |= early_false_alarms(cases, all_cases)
             broken = sorted(set(broken_scenarios(scenarios, machines)))
-            raised = sum(raised_in_life(*one) for one in lives)
+            raised, mild = sum(raised_in_life(*one) for one in lives), mild_faults_found(lives[0][0])
         shipped = shipped or errors
-        moved = [
-            f"{name} {errors[name] - error:+.0f}" for name, error in shipped.items() if abs(errors[name] - error) >= 1
-        ]
-        print(f"{rule}: error {np.mean(list(errors.values())):.1f}%, Brier {brier:.3f}, {raised} raised in life")
+        moved = [f"{name} {errors[name] - was:+.0f}" for name, was in shipped.items() if abs(errors[name] - was) >= 1]
+        print(f"{rule}: error {error:.1f}%, Brier {brier:.3f}", end="")
+        print(f", {raised} raised in life, {mild} of 20 mild faults found")
         print("".join(f"    {', '.join(part)}\n" for part in (moved, broken) if part), end="", flush=True)
 
 

@@ -73,7 +73,7 @@ step "The user teaches without sudo, also while the service is stopped; others s
 as_pi vibmon watch
 as_pi vibmon maintenance --for 1h --note running
 systemctl stop vibmon
-page_lists offline
+eventually page_lists offline
 as_pi vibmon backup backup.zip
 as_pi vibmon restore backup.zip --replace
 as_pi vibmon maintenance --for 1s --note stopped

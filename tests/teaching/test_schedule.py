@@ -1,5 +1,4 @@
-import json
-
+import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,7 +18,7 @@ def training_hours(running, hours):
         if progress.training_due(PLAN):
             due.append(hour)
             progress.record(progress.attempt(hour, len(due)))
-        progress = Progress(**json.loads(json.dumps(vars(progress))))  # as over a restart
+        progress = msgspec.json.decode(msgspec.json.encode(progress), type=Progress)  # as over a restart
     return due, progress
 
 

@@ -20,7 +20,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def password_file(vibmon, tmp_path):
-    typed = {"input": f"{PASSWORD}\n{PASSWORD}\n", "start_new_session": True}
+    typed = {"input": f"{PASSWORD}\n", "start_new_session": True}
     vibmon("serve", "--set-password", "--password-file", path := tmp_path / "web-password", **typed)
     assert PASSWORD not in path.read_text() and path.stat().st_mode & 0o077 == 0
     return path

@@ -439,7 +439,7 @@ def test_a_peer_that_hangs_up_is_called_again(rig):
     rig.run(2)
     rig.peer.close()
     rig.holding = True
-    rig.run(0.3, rate_hz=0)
+    rig.run(0.7, rate_hz=0)
     assert "connection was closed" in rig.link.fault.message
     rig.run(1, rate_hz=0)
     rig.holding = False

@@ -45,7 +45,7 @@ def serve(
         if set_password:
             if not web.password_file:
                 raise VibmonError("Give --password-file, or a --config with `password_file` under [web].")
-            typed = typer.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
+            typed = typer.prompt("New password", hide_input=True, confirmation_prompt=sys.stdin.isatty(), err=True)
             password.set_password(web.password_file, typed)
             return say(f"Wrote {web.password_file}. It holds from the next start of `vibmon serve`.")
         fleet = None

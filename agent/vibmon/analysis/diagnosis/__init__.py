@@ -67,7 +67,7 @@ def find_speed(samples: np.ndarray, rate_hz: float, machine: Machine) -> float |
     if len(samples) < MIN_SAMPLES or motion.shaft_shortfall(usual_hz(machine)):
         return None
     speed = speed_of(motion.spectra(frame_s, TOP_ORDER * machine.rpm / 60), machine)
-    return 60 * speed.hz if speed.basis is Basis.MEASURED else None
+    return round(60 * speed.hz, 1) if speed.basis is Basis.MEASURED else None
 
 
 def diagnose(

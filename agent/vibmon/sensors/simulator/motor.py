@@ -92,6 +92,8 @@ class Motor:
         self._impacts = np.ones((3, 1))
         self._ringing = np.zeros((len(RESONANCES), 2))
         self._knock_g = 0.0
+        none = np.zeros(0, np.float32)  # compile it now: when a fault begins, that would silence a port for seconds
+        add_impacts(none, self._impacts[0], 1.0, 0.0, none, none, none)
 
     @property
     def rpm(self) -> float:
