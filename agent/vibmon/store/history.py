@@ -1,4 +1,4 @@
-"""Queries over what was stored. Each gives the oldest first."""
+"""Queries over what was stored. Each gives the oldest first, unless asked otherwise."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -66,11 +66,11 @@ def last_before(store: Store, sensor: str, until: str) -> Reading | None:
     return next(map(as_reading, store.db.query(query, [sensor, until])), None)
 
 
-def events(store: Store, span: Span, sensor: str | None = None) -> Iterator[Event]:
+def events(store: Store, span: Span, sensor: str | None = None, newest_first: bool = False) -> Iterator[Event]:
     """A sensor's events include those of the whole node."""
     rows = store.db.query(
         f"SELECT {EVENT_COLUMNS} FROM events WHERE {_IN_SPAN} AND (:sensor IS NULL OR sensor IN (:sensor, :node)) "
-        "ORDER BY time, id",
+        f"ORDER BY {'time DESC, id DESC' if newest_first else 'time, id'}",
         vars(span) | {"sensor": sensor, "node": NODE},
     )
     return map(as_event, rows)

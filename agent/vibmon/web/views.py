@@ -1,7 +1,9 @@
 """What the API tells. Each view takes the site and a typed query, and gives what is sent as JSON."""
 
+import sys
 import time
 from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -46,7 +48,7 @@ class Period(OfSensor):
 
 @dataclass(frozen=True, kw_only=True)
 class Last(OfSensor):
-    limit: Annotated[int, Meta(ge=1)] = 100
+    limit: Annotated[int, Meta(ge=1, le=sys.maxsize)] = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,8 +130,8 @@ def spectrum(site: Site, query: OfSensor) -> object:
 
 def events(site: Site, query: Last) -> object:
     with open_store(site.folder) as store:
-        stored = list(history.events(store, Span(), store.pick_sensor(query.sensor)))
-    return [asdict(event) | {"announces": announced(event)} for event in stored[::-1][: query.limit]]
+        stored = history.events(store, Span(), store.pick_sensor(query.sensor), newest_first=True)
+        return [asdict(event) | {"announces": announced(event)} for event in islice(stored, query.limit)]
 
 
 def waveforms(site: Site, query: OfSensor) -> object:
