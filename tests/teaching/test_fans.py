@@ -4,11 +4,18 @@ import numpy as np
 import pytest
 
 from taught import DAY_S, Rig
+from vibmon.features.extract import Extractor
 from vibmon.features.settings import FeatureSettings
 from vibmon.learning import progress
+from vibmon.monitor.training import train
 from vibmon.reading import FLAGGED, State
 
 RATE_HZ = 200
+
+
+def recording(shared, name):
+    with np.load(shared / "recordings" / f"{name}.npz") as file:
+        return (file["counts"] * file["g_per_count"]).astype(np.float32)
 
 
 @pytest.fixture
@@ -17,8 +24,7 @@ def fan(host, shared):
     rig, played = Rig(host, FeatureSettings(RATE_HZ, 1.0, 3)), {}
 
     def play(name, seconds):
-        with np.load(shared / "recordings" / f"{name}.npz") as file:
-            samples = (file["counts"] * file["g_per_count"]).astype(np.float32)
+        samples = recording(shared, name)
         start = played.get(name, 0)
         played[name] = start + round(seconds) * RATE_HZ
         return rig.play(samples.take(range(start, played[name]), axis=0, mode="wrap"))
@@ -30,6 +36,15 @@ def fan(host, shared):
 
 def share(readings, *states):
     return np.mean([reading.state in states for reading in readings[10:]])
+
+
+@pytest.mark.parametrize("low_s", range(40, 400, 80))
+def test_a_ceiling_fans_lowest_speed_is_never_taken_for_a_neighbour(shared, low_s):
+    settings = FeatureSettings(RATE_HZ, 1.0, 3)
+    high, low = (recording(shared, f"ceiling-fan/{speed}")[RATE_HZ // 2 :] for speed in ("high", "low"))
+    parts = high[: 300 * RATE_HZ], low[: low_s * RATE_HZ]
+    model = train([np.array([one.features for one in Extractor(settings).feed(part)]) for part in parts], settings)
+    assert [model.levels[0].rms_g, model.levels[-1].rms_g] == pytest.approx([0.0125, 0.057], rel=0.1)
 
 
 @pytest.mark.parametrize("speeds", [("low", "high"), ("high", "low")])

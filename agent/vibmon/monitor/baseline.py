@@ -39,7 +39,7 @@ def select(runs: Sequence[Floats], settings: FeatureSettings) -> Baseline:
     if not len(moving):
         raise VibmonError("The machine never ran: this is only sensor noise. Record it running, with the sensor on it.")
     running = sorted(find_modes(blocks, moving), key=lambda members: levels[members].mean())
-    running = _above_neighbour(running, blocks)
+    running = _above_neighbour(running, blocks, np.delete(blocks.means, moving, axis=0))
     _require(sum(blocks.lengths[mode].sum() for mode in running), MIN_RUNNING_WINDOWS, "running", settings)
 
     rest = np.setdiff1d(np.arange(len(levels)), np.concatenate(running))
@@ -106,17 +106,18 @@ def _sensor_noise_db(blocks: Blocks) -> float:
     return top if np.count_nonzero(silent & (levels <= top)) > np.count_nonzero(levels <= top) / 2 else -np.inf
 
 
-def _above_neighbour(modes: list[Members], blocks: Blocks) -> list[Members]:
+def _above_neighbour(modes: list[Members], blocks: Blocks, rest: Floats) -> list[Members]:
     """Without the modes far quieter than all the others: those are other machines, felt through the floor.
 
-    Two speeds in the ratio 2:1 differ by about 12 dB in RMS and 9 dB in the mean band. A neighbour's tones come
-    through the floor, but little of its broadband noise does.
+    A fan's lowest speed can lie 13 dB below its highest. So a gap that small shows a neighbour only if the mean band is
+    no louder than at `rest`: its tones come through the floor, but its broadband noise does not.
     """
     means = np.array([blocks.means[mode].mean(axis=0) for mode in modes])
     level_db, bands_db = means[:, LEVEL_DB], blocks.settings.spectrum_db(means).mean(axis=(1, 2))
+    hushed_db = blocks.settings.spectrum_db(rest).mean() + 2 * tuning.LEVEL_DRIFT_DB if len(rest) else -np.inf
     main = np.flatnonzero(np.array(list(map(len, modes))) >= tuning.RARE_SHARE * sum(map(len, modes)) / 2)
-    for db, least_gap_db in ((bands_db, tuning.REST_DB - 2), (level_db, tuning.REST_DB + 3)):
+    for db, least_gap_db, top_db in ((bands_db, tuning.REST_DB - 2, hushed_db), (level_db, tuning.REST_DB + 3, np.inf)):
         for quieter_db, louder_db in reversed(list(pairwise(np.sort(db[main])))):
-            if louder_db - quieter_db > least_gap_db:
+            if louder_db - quieter_db > least_gap_db and quieter_db < top_db:
                 return list(compress(modes, db > (quieter_db + louder_db) / 2))
     return modes
