@@ -58,6 +58,23 @@ def test_a_growing_fault_is_told_once_at_each_level_and_health_agrees(rig, one_s
     assert judged[-1].health == 0 and judged[-1].severity > judged[-200].severity > 2
 
 
+@pytest.mark.parametrize("ramp_rpm_s", [150, 200, 250])
+def test_a_knock_as_the_machine_is_switched_off_raises_nothing(rig, one_speed, ramp_rpm_s):
+    """The knock and the end of a quick stop both look impulsive, and lie within three windows."""
+
+    def with_a_sharp_end(samples):
+        wave = samples - samples.mean(axis=0)
+        wave[round(2.5 * len(wave) / 3) :] *= 0.2
+        return wave + samples.mean(axis=0)
+
+    machine = rig(one_speed)
+    machine.run(50)
+    machine.motor.knock(4)
+    machine.run(3, with_a_sharp_end, rpm=0, ramp_rpm_s=ramp_rpm_s)
+    machine.run(10, rpm=0, ramp_rpm_s=1500)
+    assert machine.told == ["ok"]
+
+
 @pytest.mark.parametrize("ramp_rpm_s", [1500, 400, 100, 25])
 @pytest.mark.parametrize("neighbour", [0, 1])
 def test_starts_stops_and_knocks_raise_nothing(rig, one_speed, ramp_rpm_s, neighbour):

@@ -95,6 +95,10 @@ class FeatureSettings:
         return self.axes * (self.bands + 1)
 
     @property
+    def impulsiveness(self) -> slice:
+        return slice(self.axes * self.bands, self.pattern_size)
+
+    @property
     def size(self) -> int:
         return self.pattern_size - LEVEL_DB
 
@@ -121,7 +125,7 @@ class FeatureSettings:
 
     def impulsiveness_db(self, features: Floats) -> Floats:
         """`(..., axes)`: the kurtosis of the jerk, in dB re noise's 3. Jerk favours what impacts ring."""
-        return features[..., self.axes * self.bands : self.pattern_size]
+        return features[..., self.impulsiveness]
 
 
 def default_window_s(rate_hz: float) -> float:

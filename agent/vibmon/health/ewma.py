@@ -40,9 +40,11 @@ class Ewma:
         blend(self.features, window.features, weight)
         blend(self.deviation, window.deviation, weight)
 
-    def restart(self, windows: Sequence[Located]) -> None:
-        """Begin again from the median of a few `windows`, of which one may hold a knock or the end of a ramp."""
-        self.features[:] = np.median([window.features for window in windows], axis=0)
+    def restart(self, windows: Sequence[Located], unanimous: slice) -> None:
+        """Begin again from the median of a few `windows`, but for the `unanimous` features, which take the least."""
+        features = np.array([window.features for window in windows])
+        self.features[:] = np.median(features, axis=0)
+        self.features[unanimous] = features[:, unanimous].min(axis=0)
         self.deviation[:] = np.median([window.deviation for window in windows], axis=0)
         self.mode, self.windows, self.kept_noise = windows[-1].mode, len(windows), MEDIAN_NOISE
 

@@ -62,7 +62,8 @@ class RobustEwma:
             self._held.append(window)
             taken = 0
         else:
-            average.restart([*self._held, window])
+            # One may hold a knock and another the end of a ramp. Both look impulsive, so impacts must show in all.
+            average.restart([*self._held, window], unanimous=model.settings.impulsiveness)
             self._held, taken = [], tuning.JUMP_WINDOWS
         self._burst_share += (bursts - self._burst_share) * tuning.BURST_SHARE / tuning.AVERAGE_SPAN
         steady = measure(model, average, sensitivity, taken)
