@@ -45,6 +45,14 @@ def test_bursts_count_once_they_keep_coming(one_speed, windows, every, flagged):
     assert (measured(one_speed, features)[-1].severity > 1) is flagged
 
 
+def test_bursts_from_before_a_jump_are_no_part_of_what_follows(one_speed, windows):
+    before, after = np.array(windows(400)), np.array(windows(30, imbalance=0.3))
+    before[20:380:4] = windows(90, outer_race=1)
+    assert measured(one_speed, before)[-1].severity > 1
+    alone, following = (measured(one_speed, each)[-1] for each in (after, np.concatenate([before, after])))
+    assert following.severity == pytest.approx(alone.severity, rel=0.1)
+
+
 def test_severity_is_in_proportion_to_sensitivity(one_speed, windows):
     (window,) = windows(1, imbalance=1)
     plain, keen = (RobustEwma(one_speed).add(window, sensitivity).severity for sensitivity in (1, 2))

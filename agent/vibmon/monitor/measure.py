@@ -65,6 +65,7 @@ class RobustEwma:
             # One may hold a knock and another the end of a ramp. Both look impulsive, so impacts must show in all.
             average.restart([*self._held, window], unanimous=model.settings.impulsiveness)
             self._held, taken = [], tuning.JUMP_WINDOWS
+            self._bursts, self._burst_share = Ewma(model.modes), 0.0  # a mean of several speeds resembles none
         self._burst_share += (bursts - self._burst_share) * tuning.BURST_SHARE / tuning.AVERAGE_SPAN
         steady = measure(model, average, sensitivity, taken)
         if self._burst_share <= tuning.BURST_SHARE:
