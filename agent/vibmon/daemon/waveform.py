@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from concurrent.futures import Future
-from itertools import islice
 
 import numpy as np
 
@@ -76,8 +75,7 @@ class Recorder:
 
     def _keep_alarm(self, event: Event) -> None:
         del self._awaited[event]
-        samples = np.concatenate(self._windows, dtype="<f4")
-        waveform = self._waveform(samples, WaveformKind.ALARM, event.time, event.sensor)
+        waveform = self._waveform(sum(map(len, self._windows)), WaveformKind.ALARM, event.time, event.sensor)
         self._promised.pop(event).set_result(waveform)
         self._writer.add_waveform(waveform)
 
@@ -101,15 +99,15 @@ class Recorder:
                 self._writer.add_waveform(self._last(windows, kind, span_s))
 
     def _last(self, windows: int, kind: WaveformKind, span_s: float) -> Waveform:
-        newest = list(islice(reversed(self._windows), min(windows, self._whole)))
-        samples = np.concatenate(newest[::-1], dtype="<f4")[-round(span_s * self._rate_hz) :]
-        return self._waveform(samples, kind, self._reading.time, self._reading.sensor)
+        count = min(windows * len(self._windows[-1]), round(span_s * self._rate_hz))
+        return self._waveform(count, kind, self._reading.time, self._reading.sensor)
 
-    def _waveform(self, samples: Samples, kind: WaveformKind, time: str | None, sensor: str) -> Waveform:
-        last, axes = self._reading, samples.shape[1]
-        return Waveform(
-            str(time), sensor, self._rate_hz, axes, samples.tobytes(), kind, last.speed_rpm, last.mode, last.model
-        )
+    def _waveform(self, count: int, kind: WaveformKind, time: str | None, sensor: str) -> Waveform:
+        """Of the last `count` samples, copied only once: at a high rate they are megabytes."""
+        last, (length, axes) = self._reading, self._windows[-1].shape
+        newest = list(self._windows)[-math.ceil(count / length) :]
+        samples = b"".join(np.ascontiguousarray(window, "<f4").data for window in newest)[-4 * axes * count :]
+        return Waveform(str(time), sensor, self._rate_hz, axes, samples, kind, last.speed_rpm, last.mode, last.model)
 
 
 def _mode(reading: Reading) -> tuple[int | None, int | None]:

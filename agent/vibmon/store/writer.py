@@ -33,7 +33,7 @@ LONGEST_WAIT_S = 8.0  # of a reading for its commit; with a tick a second, a cra
 FAULT_WAIT_S = 2.0  # when a sensor fails or recovers, since commands take its state from the stored readings
 STATE_EVERY_S = 60.0
 # A leaky bucket for the waveforms that can wait. At midnight, or with a new model, all sensors' fall due together.
-WAVEFORM_BURST_BYTES, WAVEFORM_BYTES_PER_S = 4_000_000, 50_000
+WAVEFORM_BURST_BYTES, WAVEFORM_BYTES_PER_S = 2_000_000, 50_000
 PATIENCE_S = 0.15  # an event is stored before it is published, unless the commit takes longer than this
 
 T = TypeVar("T")
