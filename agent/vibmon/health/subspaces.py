@@ -15,6 +15,7 @@ from vibmon.thinning import thin
 Members = NDArray[np.intp]
 
 MAX_MODES = 96  # enough for a drive that covers 2:1 in steps of under 1%
+MAX_ROUNDS = 100  # of 2-means, which settles in a few
 
 
 class Blocks:
@@ -80,13 +81,23 @@ def _bisect(blocks: Blocks, members: Members, finely: bool) -> tuple[float, NDAr
 
 def _two_means(points: Floats) -> NDArray[np.bool_]:
     """The best of several starts: across the main component, and from a few points against the furthest from each."""
-    from scipy.cluster.vq import kmeans, vq  # late, since scoring does without it
-
     points = points - points.mean(axis=0)
     starts = [np.outer((1, -1), np.linalg.eigh(points.T @ points)[1][:, -1]).astype(np.float32)]
     starts += [np.array([one, points[np.argmax(np.sum((points - one) ** 2, axis=1))]]) for one in thin(points, 4)]
-    splits = [vq(points, kmeans(points, start)[0]) for start in starts]
-    return min(splits, key=lambda split: np.sum(split[1] ** 2))[0] == 0
+    return min((_lloyd(points, start) for start in starts), key=lambda split: split[0])[1]
+
+
+def _lloyd(points: Floats, centres: Floats) -> tuple[float, NDArray[np.bool_]]:
+    """The sum of squares, and who is nearer the first centre. Importing scipy's k-means would cost 13 MiB."""
+    side = np.ones(len(points), bool)
+    for _ in range(MAX_ROUNDS):
+        nearer = (points - centres.mean(axis=0)) @ (centres[0] - centres[1]) >= 0
+        if nearer.all() or not nearer.any():
+            return np.inf, nearer
+        if (nearer == side).all():
+            break
+        side, centres = nearer, np.array([points[nearer].mean(axis=0), points[~nearer].mean(axis=0)])
+    return float(np.sum((points - centres[np.where(side, 0, 1)]) ** 2)), side
 
 
 def common_variance(blocks: Blocks, modes: list[Members]) -> Floats | float:

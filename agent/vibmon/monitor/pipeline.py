@@ -185,8 +185,8 @@ class Pipeline:
     def _scores(self, window: Window, judged: Judgement) -> dict[str, Any]:
         assert self._clusterer
         cluster_id, om, ri, si, fi, di, ni, ns = self._clusterer.place(window.features[: self.settings.pattern_size])
-        values = {"cluster_id": cluster_id, "om": om, "ri": ri, "si": si, "fi": fi, "di": di, "ni": ni, "ns": ns}
-        values["mode"] = judged.mode
+        values = {"mode": judged.mode, "cluster_id": cluster_id, "om": om}
+        values |= {"ri": ri, "si": si, "fi": fi, "di": di, "ni": ni, "ns": ns}
         if (seen := judged.seen) and judged.verdict.cause not in NO_BASELINE:
             values["severity"] = floor(seen.severity * 1e4) / 1e4
             values["health"] = floor(probability(seen.logit) * 1e4) / 1e4  # down, so that one below 0.5 stays so
