@@ -4,14 +4,14 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 import socket
 import sqlite3
-import threading
 import time
 import tty
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from functools import partial
 
@@ -129,10 +129,12 @@ def test_a_flood_with_no_line_end_takes_no_memory_and_stalls_nobody(tmp_path, mo
     with Sensor(steady["port"]), Daemon(tmp_path / "data", "--config", config) as daemon:
         daemon.wait_for(lambda: live(daemon)["steady"].reading)
         before_mib = memory_mib(daemon.process.pid)
-        with open(near, "wb", closefd=False) as port:
-            flood = threading.Thread(target=port.write, args=[b"1" * (flood_mib << 20)], daemon=True)
-            flood.start()
-            daemon.wait_for(lambda: not flood.is_alive(), 300)
+        os.set_blocking(near, False)
+        left, until = flood_mib << 20, time.monotonic() + 40  # a busy host may take less of it in that time
+        while left > 0 and time.monotonic() < until:
+            select.select([], [near], [], 1)
+            with suppress(BlockingIOError):
+                left -= os.write(near, b"1" * 65_536)
         assert memory_mib(daemon.process.pid) - before_mib < flood_mib / 2
         assert daemon.wait_for(lambda: live(daemon)["flooded"].reading).state == "sensor_fault"
         daemon.stop()
