@@ -466,6 +466,16 @@ def test_a_line_without_end_takes_bounded_memory(rig):
     assert rig.link.fault
 
 
+def test_a_queue_that_fills_between_two_calls_on_the_consumer_is_still_emptied(rig, monkeypatch):
+    rig = rig()
+    rig.patient = True
+    rig.run(3.5)
+    monkeypatch.setattr(source, "MAX_QUEUED_BYTES", 2000)
+    before = rig.count()
+    rig.run(3)
+    assert rig.count() > before
+
+
 def test_a_port_has_one_reader(rig):
     rig = rig()
     rig.run(1)

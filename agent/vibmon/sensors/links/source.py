@@ -69,6 +69,8 @@ class Source:
             self._open(now)
         elif self._has_room():
             self._read(self._port, now)
+        else:  # it may have filled since it was last ready, and only the consumer can make room
+            self.ready = True
         return self.ready and not was_ready
 
     def take(self) -> Iterator[Entry]:
